@@ -1,0 +1,16 @@
+"""Each default and limit, once, for the API, the forms and the commands. Imports nothing."""
+
+SEED = 0
+ACTIVITY_THRESHOLD = 2.65
+CLUSTERS = 2
+HYBRID_CLUSTERS = 12
+BORDER_ACTIVITY_THRESHOLD = 1.65
+BORDER_ALPHA = 0.66
+BORDER_P = 0.8
+SMALLEST_OBJECT = 20  # pixels
+
+MAX_CHANNELS = 128
+MAX_CLASSES = 64
+MAX_CLUSTERS = 255
+MAX_PIXELS = 2**40
+MAX_BYTES_IN_MEMORY = 2**33

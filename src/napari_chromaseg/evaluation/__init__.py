@@ -1,0 +1,1 @@
+"""Class matching, and pixel and object measures."""

@@ -1,0 +1,1 @@
+"""Images, masks, models and projects on disk."""

@@ -1,0 +1,1 @@
+"""Axes, intensity range, sampling, tiles and threads."""

@@ -1,0 +1,1 @@
+"""Features, the network, Levenberg-Marquardt, the classifier and the hybrid."""

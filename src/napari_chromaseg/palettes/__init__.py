@@ -1,0 +1,1 @@
+"""LARFSOM, K-means, nearest colour and RBF borders."""
