@@ -1,0 +1,11 @@
+"""Compiling the palette kernels before they are first needed."""
+
+import numpy as np
+
+from .kmeans import KMeans
+
+
+def warm_up() -> None:
+    """Compile what the default methods use. Call it in a background thread."""
+    image = np.random.default_rng(0).random((16, 16, 3))
+    KMeans().fit(image).quantize(image, interpolate=True)
