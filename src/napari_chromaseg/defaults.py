@@ -8,10 +8,16 @@ BORDER_ACTIVITY_THRESHOLD = 1.65
 BORDER_ALPHA = 0.66
 BORDER_P = 0.8
 SMALLEST_OBJECT = 20  # pixels
+MATCH_IOU = 0.5
+BOUNDARY_TOLERANCE = 2.0  # pixels
+SHAPE_MEASURES = ("perimeter", "form_factor", "eccentricity", "mean_intensity")
+ALL_MEASURES = ("area", "count", *SHAPE_MEASURES, "boundary")
+MEASURES = ("area", "count")
 
 MAX_CHANNELS = 128
 MAX_CLASSES = 64
 MAX_CLUSTERS = 255
 MAX_ACTIVITY_THRESHOLD = 100.0
 MAX_PIXELS = 2**40
+MAX_MASK_PIXELS = 2**30  # of a mask that is scored or turned into objects
 MAX_BYTES_IN_MEMORY = 2**33
