@@ -21,3 +21,6 @@ MAX_ACTIVITY_THRESHOLD = 100.0
 MAX_PIXELS = 2**40
 MAX_MASK_PIXELS = 2**30  # of a mask that is scored or turned into objects
 MAX_BYTES_IN_MEMORY = 2**33
+MAX_ARCHIVE_BYTES = 2**28  # a .chromaseg file, unpacked
+MAX_DOCUMENT_BYTES = 2**24  # the JSON in it
+MAX_PAINTED_PIXELS = 2**28  # in one project

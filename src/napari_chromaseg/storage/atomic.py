@@ -1,25 +1,36 @@
 """Files that appear whole or not at all."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from secrets import token_hex
+from zlib import crc32
 
 from ..errors import InputError
 
-PathName = str | PathLike[str]
+PathName = str | os.PathLike[str]
 
 
 @contextmanager
 def written_whole(path: PathName) -> Iterator[Path]:
-    """Yield a hidden path to write to, which becomes `path` if the block succeeds."""
+    """Yield a hidden path to write a file or Zarr folder to. It becomes `path` on success.
+
+    Scratch files may be put beside it.
+    """
     path = Path(path)
+    # Named after the target, so that the next attempt clears what a killed process left.
+    drafts = path.parent / f".chromaseg-draft-{crc32(os.fsencode(path.name)):08x}"
+    shutil.rmtree(drafts, ignore_errors=True)
+    draft = drafts / token_hex(4) / path.name
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".chromaseg-", dir=path.parent) as folder:
-            draft = Path(folder) / path.name
-            yield draft
-            draft.replace(path)
+        draft.parent.mkdir(parents=True)
+        yield draft
+        if draft.is_dir() and path.is_dir():
+            path.rename(drafts / "replaced")
+        draft.replace(path)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)

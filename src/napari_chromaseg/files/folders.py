@@ -1,0 +1,81 @@
+"""Finding and naming the images in folders."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import InputError
+from ..storage.atomic import PathName
+from ..storage.faults import reading
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".zarr")
+_ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
+
+
+def image_files(paths: PathName | Iterable[PathName]) -> list[Path]:
+    """The named files, and the images directly inside the named folders, each once.
+
+    A file that does not exist stays in the list, so that reading it reports it.
+    """
+    found: dict[Path, Path] = {}
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        for file in _images_in(path) if is_folder(path) else [path]:
+            if not _is_clutter(file):
+                found.setdefault(file.parent.resolve() / file.name, file)
+    return list(found.values())
+
+
+def other_files(folder: Path) -> list[Path]:
+    """What `image_files` leaves out of a folder, but for hidden files and the system's own."""
+    return [path for path in _entries(folder) if not _is_image(path)]
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / marker).exists() for marker in _ZARR_MARKERS)
+
+
+def is_folder(path: Path) -> bool:
+    """Whether `path` is an ordinary folder, rather than a file or a Zarr image."""
+    return path.is_dir() and path.suffix.lower() != ".zarr" and not is_zarr(path)
+
+
+def image_name(path: Path) -> str:
+    """The file's name without its extension: 'a' for both a.png and a.ome.tif."""
+    return re.sub(r"(?i)(?<=.)\.ome$", "", path.stem)
+
+
+def relative_name(path: PathName, folder: Path) -> str:
+    """How to find `path` from `folder`, on any system and after both have moved."""
+    target = Path(path).parent.resolve() / Path(path).name
+    if target.drive != folder.resolve().drive:
+        return target.as_posix()
+    return Path(os.path.relpath(target, folder.resolve())).as_posix()
+
+
+def _images_in(folder: Path) -> list[Path]:
+    images = list(filter(_is_image, _entries(folder)))
+    if not images:
+        raise InputError(
+            f"{folder}: this folder has no PNG, JPEG, BMP, TIFF or OME-Zarr images. "
+            "Subfolders are not searched."
+        )
+    return images
+
+
+def _entries(folder: Path) -> list[Path]:
+    with reading(folder):
+        return sorted((p for p in folder.iterdir() if not _is_clutter(p)), key=_natural_order)
+
+
+def _is_image(path: Path) -> bool:
+    return not is_folder(path) and (path.suffix.lower() in IMAGE_SUFFIXES or is_zarr(path))
+
+
+def _is_clutter(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.lower() in ("thumbs.db", "desktop.ini")
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"([0-9]+)", path.name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
