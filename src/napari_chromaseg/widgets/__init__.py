@@ -1,0 +1,1 @@
+"""The napari widgets: they read a form, call the core and show the result."""

@@ -1,0 +1,142 @@
+"""The frame that all six widgets share."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+
+from magicgui.widgets import Container, PushButton, Widget
+from napari import Viewer
+from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
+from qtpy.QtWidgets import QScrollArea, QWidget
+
+from .controls import column
+from .jobs import JobRunner, explained
+from .status import Status
+
+_compiler = ThreadPoolExecutor(1, thread_name_prefix="chromaseg-compile")
+
+
+class BaseWidget(Container):
+    """A status line above a scrolling form, with a job runner that Cancel and closing stop."""
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(labels=False)
+        # napari passes a proxy on some routes. Its layers would fail identity tests, and each
+        # access through it swaps the warning filters, which is slow and not thread-safe.
+        self.viewer: Viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.status = Status()
+        self.jobs = self.status.follow(JobRunner())
+        self.status.cancel_button.changed.connect(self._on_cancel)
+        self._form = column()
+        self._form.margins = (0, 0, 4, 0)
+        self.extend([self.status, self._form])
+        self.margins = (6, 4, 2, 4)
+        self.native.layout().setSpacing(2)
+        self.native.layout().addWidget(_Scroller(self._form.native), stretch=1)
+        self._dock = _DockWatcher(self.native)
+        self._dock.closed.connect(self.stop)
+        self._dock.opened.connect(self.resume)
+
+    @property
+    def busy(self) -> bool:
+        return self.status.busy
+
+    def set_form(self, *parts: Widget | QWidget) -> None:
+        """Lay out the controls, from top to bottom."""
+        self._form.append(column(*parts))
+        self._form.native.layout().addStretch()
+
+    def button(
+        self, text: str, action: Callable[[], object], tooltip: str = "", *, main: bool = False
+    ) -> PushButton:
+        """A button whose errors go to the status line. `main` marks the usual next step."""
+
+        def act() -> None:
+            with self.reporting():
+                action()
+
+        button = PushButton(text=text, tooltip=tooltip)
+        button.changed.connect(act)
+        if main:
+            button.native.setStyleSheet(
+                "QPushButton { font-weight: bold; padding: 6px }"
+                "QPushButton:enabled { background: #2f6fd0; color: white }"
+                "QPushButton:hover { background: #4683de }"
+            )
+        return button
+
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turn an error in the block into a message in the status line."""
+        try:
+            yield
+        except Exception as error:
+            self.status.warn(explained(error))
+
+    def cancel(self) -> None:
+        """End the work in progress."""
+        self.status.cancel_jobs()
+
+    def stop(self) -> None:
+        """Called when the dock is closed or hidden."""
+        self.cancel()
+
+    def resume(self) -> None:
+        """Called when the dock is shown again after `stop`."""
+
+    def _on_cancel(self) -> None:
+        self.cancel()
+        self.status.say("Cancelled.")
+
+
+@cache
+def compile_in_background(warm_up: Callable[[], None]) -> Future[None]:
+    """Start compiling, once, while the user is still reading the form."""
+    return _compiler.submit(warm_up)
+
+
+class _Scroller(QScrollArea):
+    def __init__(self, content: QWidget) -> None:
+        super().__init__()
+        self.setWidgetResizable(True)
+        self.setFrameShape(QScrollArea.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
+        self.setMinimumWidth(310)
+        self.setWidget(content)
+
+    def sizeHint(self) -> QSize:
+        return QSize(340, 480)
+
+
+class _DockWatcher(QObject):
+    """Closing a dock only hides and unparents its widget: there is no close event."""
+
+    closed = Signal()
+    opened = Signal()
+
+    def __init__(self, widget: QWidget) -> None:
+        super().__init__(widget)
+        self._is_open = True
+        self._settled = QTimer(self)  # moving a dock also hides it, for a moment
+        self._settled.setSingleShot(True)
+        self._settled.timeout.connect(self._close)
+        widget.installEventFilter(self)
+
+    def eventFilter(self, widget: QObject, event: QEvent) -> bool:  # type: ignore[override]
+        kind = event.type()
+        if kind == QEvent.Type.ParentChange and widget.parent() is None:
+            self._close()
+        elif kind == QEvent.Type.Hide and not event.spontaneous():
+            self._settled.start(0)
+        elif kind == QEvent.Type.Show:
+            self._settled.stop()
+            if not self._is_open:
+                self._is_open = True
+                self.opened.emit()
+        return False
+
+    def _close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self.closed.emit()

@@ -1,0 +1,145 @@
+"""The building blocks of every form, so that all widgets look alike and fit a narrow dock."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from napari import Viewer
+from napari.layers import Layer
+from qtpy.QtCore import QSignalBlocker, Qt
+from qtpy.QtWidgets import QComboBox, QSizePolicy, QWidget
+
+_LABEL_WIDTH = 78
+
+
+def column(*parts: Widget | QWidget) -> Container:
+    """Controls below each other. Plain Qt widgets are welcome too."""
+    return _box(parts, "vertical")
+
+
+def row(*parts: Widget | QWidget) -> Container:
+    return _box(parts, "horizontal")
+
+
+def labelled(label: str, *controls: Widget | QWidget) -> Container:
+    """A row of a form. The label shares the first control's tooltip."""
+    caption = Label(value=label)
+    caption.native.setFixedWidth(_LABEL_WIDTH)
+    caption.native.setWordWrap(True)
+    first = controls[0].native if isinstance(controls[0], Widget) else controls[0]
+    caption.tooltip = first.toolTip()
+    first.setSizePolicy(QSizePolicy.Policy.Expanding, first.sizePolicy().verticalPolicy())
+    return row(caption, *controls)
+
+
+def note(text: str = "") -> Label:
+    """Wrapped text, never read as HTML, since it may hold a user's names."""
+    label = Label(value=text)
+    label.native.setTextFormat(Qt.TextFormat.PlainText)
+    label.native.setWordWrap(True)
+    # Ignored: one long file name must not widen the dock.
+    policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    policy.setHeightForWidth(True)
+    label.native.setSizePolicy(policy)
+    return label
+
+
+def heading(text: str) -> Label:
+    label = note(text)
+    label.native.setStyleSheet("font-weight: bold; padding-top: 4px")
+    return label
+
+
+class Folded(Container):
+    """A section that stays folded away until its title is clicked."""
+
+    def __init__(self, title: str, *parts: Widget | QWidget) -> None:
+        self._title = title
+        self.toggle = PushButton()
+        self.toggle.native.setStyleSheet("text-align: left; background: none; padding-left: 0")
+        self.content = column(*parts)
+        self.content.margins = (10, 0, 0, 4)
+        super().__init__(widgets=[self.toggle, self.content], labels=False)
+        _tighten(self)
+        self.toggle.changed.connect(lambda: self.unfold(self.content.native.isHidden()))
+        self.unfold(False)
+
+    def unfold(self, unfolded: bool = True) -> None:
+        self.content.native.setHidden(not unfolded)
+        self.toggle.text = f"{'▾' if unfolded else '▸'} {self._title}"
+
+
+class Choice(ComboBox):
+    """A drop-down list that shrinks with the dock, and is refilled without side effects."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.native.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.native.setMinimumContentsLength(6)
+
+    def offer(self, choices: Sequence[tuple[str, Any]], value: Any) -> None:
+        """List (text, value) pairs and select `value`, with no `changed` signal."""
+        self._default_choices = list(choices)
+        values = [value for _, value in choices]
+        with QSignalBlocker(self.native):
+            if list(self.choices) != values:
+                self.native.clear()
+                for text, data in choices:
+                    self.native.addItem(text, data)
+            for index, (text, _) in enumerate(choices):
+                self.native.setItemText(index, text)
+            self.native.setCurrentIndex(values.index(value) if value in values else -1)
+
+    def reset_choices(self, *_: Any) -> None:
+        """magicgui's version goes by the text, and so loses the selection when that changes."""
+
+
+class LayerChoice(Choice):
+    """The layers that `accepts`, topmost first. It keeps its layer through renames and moves.
+
+    `changed` fires only when the layer changes. With `nothing`, that text stands for no layer.
+    """
+
+    def __init__(
+        self,
+        viewer: Viewer,
+        accepts: Callable[[Layer], bool],
+        *,
+        nothing: str | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(**options)
+        self._layers, self._accepts, self._nothing = viewer.layers, accepts, nothing
+        events = viewer.layers.events
+        for event in (events.inserted, events.removed, events.reordered, events.renamed):
+            event.connect(self.refresh, position="last")
+        self.refresh()
+
+    def refresh(self, _event: object = None) -> None:
+        before = self.value
+        choices = [(layer.name, layer) for layer in reversed(self._layers) if self._accepts(layer)]
+        if self._nothing is not None:
+            choices.insert(0, (self._nothing, None))
+        layers = [layer for _, layer in choices]
+        self.offer(choices, before if before in layers else next(iter(layers), None))
+        if self.value is not before:
+            self.changed.emit(self.value)
+
+
+def _box(parts: Sequence[Widget | QWidget], layout: str) -> Container:
+    box: Container = Container(layout=layout, labels=False)
+    for part in parts:
+        if isinstance(part, Widget):
+            box.append(part)
+    for position, part in enumerate(parts):
+        if not isinstance(part, Widget):
+            box.native.layout().insertWidget(position, part)
+    _tighten(box)
+    return box
+
+
+def _tighten(box: Container) -> None:
+    box.margins = (0, 0, 0, 0)
+    box.native.layout().setSpacing(4)

@@ -1,0 +1,1 @@
+"""From napari layers to images, and from results back to layers."""

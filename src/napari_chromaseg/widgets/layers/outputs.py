@@ -1,0 +1,192 @@
+"""Layers that show results: updated in place, but never once the user has edited them."""
+
+import zlib
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet, ref
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Labels, Layer
+
+from .placement import PLACEMENT_EVENTS, Placement
+
+# A layer that is not the finished result of the present inputs says so in its name, which is
+# also the name that napari proposes when it is saved.
+UPDATING = "updating"
+INCOMPLETE = "incomplete"
+OUT_OF_DATE = "out of date"
+EMPTY = "empty"
+
+_CHECKSUM_UP_TO = 2**23  # bytes
+
+_outputs: WeakKeyDictionary[Layer, dict[Hashable, "Output"]] = WeakKeyDictionary()
+_caveats: WeakKeyDictionary[Layer, str] = WeakKeyDictionary()
+_results: WeakSet[Layer] = WeakSet()
+
+
+def output_of(source: Layer, role: Hashable) -> "Output":
+    """The one output with this `role` for a source layer, also after a dock is reopened."""
+    outputs = _outputs.setdefault(source, {})
+    if role not in outputs:
+        outputs[role] = Output(source)
+    return outputs[role]
+
+
+def outputs_of(source: Layer) -> dict[Hashable, "Output"]:
+    return dict(_outputs.get(source, {}))
+
+
+def is_output(layer: Layer) -> bool:
+    return layer in _results
+
+
+def caveat(layer: Layer) -> str | None:
+    """Why a layer is not a finished, current result, such as "out of date"; None if it is."""
+    return _caveats.get(layer)
+
+
+class Output:
+    """One result layer. When the user edits it, it is theirs, and the next run adds another."""
+
+    def __init__(self, source: Layer) -> None:
+        self._source = ref(source)
+        self._layer: ref[Layer] | None = None
+        self._checksum: int | None = None
+        self._writing = False
+        self._grid = np.eye(1)  # from this layer's pixels to its source's
+        source.events.data.connect(self.outdate)
+        for name in PLACEMENT_EVENTS:
+            getattr(source.events, name).connect(self._follow_source)
+
+    def layer(self, viewer: Viewer) -> Layer | None:
+        """The layer, if it is still in the viewer and still ours."""
+        layer = self._own_layer
+        return layer if layer is not None and layer in viewer.layers else None
+
+    def show(
+        self,
+        viewer: Viewer,
+        kind: type[Layer],
+        data: Any,
+        name: str,
+        placement: Placement,
+        *,
+        caveat: str | None = None,
+        **style: Any,
+    ) -> Layer:
+        """Put `data` in the layer, creating it if need be, and leave the selection as it is.
+
+        `style` is for a new layer, so that the user's opacity and the like stay. Its colormap
+        and features also go to an existing Labels layer, since they belong to the data.
+        """
+        layer = self.writable_layer(viewer)
+        if layer is not None and (layer.data.ndim, layer.ndim) != (data.ndim, len(placement.scale)):
+            viewer.layers.remove(layer)
+            layer = None
+        if layer is None:
+            layer = kind(data, name=name, **placement.options(), **style)
+            self._add(viewer, layer)
+        else:
+            with self._own_change():
+                layer.data = data
+            placement.apply_to(layer)
+            for key in ("colormap", "features") if kind is Labels else ("contrast_limits",):
+                if key in style:
+                    setattr(layer, key, style[key])
+        self._remember_grid(layer)
+        self._checksum = _checksum(data)
+        self.mark(caveat)
+        return layer
+
+    def writable_layer(self, viewer: Viewer) -> Layer | None:
+        """Like `layer`, but also notices edits that sent no event, such as another plugin's."""
+        layer = self.layer(viewer)
+        if layer is not None and _checksum(layer.data) != self._checksum:
+            self._hand_over()
+        return self.layer(viewer)
+
+    @contextmanager
+    def editing(self, layer: Layer) -> Iterator[Any]:
+        """Yield the data of the `writable_layer`, to be changed in place."""
+        yield layer.data
+        self._checksum = _checksum(layer.data)
+
+    def mark(self, caveat: str | None) -> None:
+        """Say in the layer's name why it is not a finished result, or take that note off."""
+        layer = self._own_layer
+        if layer is None or (before := _caveats.get(layer)) == caveat:
+            return
+        _caveats.pop(layer, None)
+        if caveat:
+            _caveats[layer] = caveat
+        name = layer.name.replace(f" ({before})", "")
+        layer.name = f"{name} ({caveat})" if caveat else name
+
+    def outdate(self, _event: object = None) -> None:
+        if (layer := self._own_layer) is not None and caveat(layer) != EMPTY:
+            self.mark(OUT_OF_DATE)
+
+    @property
+    def _own_layer(self) -> Layer | None:
+        return self._layer() if self._layer else None
+
+    def _add(self, viewer: Viewer, layer: Layer) -> None:
+        self._layer = ref(layer)
+        _results.add(layer)
+        for name in ("data", "paint", "labels_update"):
+            if name in layer.events:
+                getattr(layer.events, name).connect(self._on_edit)
+        # Below the layer that the user is painting on, so that the strokes stay in view.
+        layers, active = viewer.layers, viewer.layers.selection.active
+        selected, position = list(layers.selection), len(layers)
+        source = self._source()
+        if isinstance(active, Labels) and not is_output(active) and source in layers:
+            position = (
+                layers.index(active) if layers.index(active) > layers.index(source) else position
+            )
+        mode = active.mode if active else None
+        layers.insert(position, layer)
+        if selected:
+            layers.selection = selected
+        if active:
+            active.mode = mode
+
+    def _on_edit(self, event: Any) -> None:
+        if not self._writing and event.source is self._own_layer:
+            self._hand_over()
+
+    def _hand_over(self) -> None:
+        layer = self._own_layer
+        if layer is None:
+            return
+        unfinished = caveat(layer) in (UPDATING, INCOMPLETE)
+        self.mark(INCOMPLETE if unfinished else None)
+        layer.name += " (edited)"
+        self._layer = None
+
+    @contextmanager
+    def _own_change(self) -> Iterator[None]:
+        self._writing = True
+        try:
+            yield
+        finally:
+            self._writing = False
+
+    def _remember_grid(self, layer: Layer) -> None:
+        if (source := self._source()) is not None and source.ndim >= layer.ndim:
+            shared = range(source.ndim)[-layer.ndim :]
+            self._grid = layer.scale / Placement.of(source).of_axes(shared).scale
+
+    def _follow_source(self, _event: object) -> None:
+        source, layer = self._source(), self._own_layer
+        if source is not None and layer is not None and source.ndim >= layer.ndim:
+            shared = range(source.ndim)[-layer.ndim :]
+            Placement.of(source).of_axes(shared).coarser(list(self._grid)).apply_to(layer)
+
+
+def _checksum(data: Any) -> int | None:
+    if isinstance(data, np.ndarray) and data.nbytes <= _CHECKSUM_UP_TO:
+        return zlib.crc32(np.ascontiguousarray(data).data)
+    return None

@@ -1,0 +1,31 @@
+"""The bundled samples as layers, for File > Open Sample."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import samples
+from .layers.colours import class_colormap
+
+LayerData = tuple[np.ndarray, dict[str, Any], str]
+
+
+def tissue() -> list[LayerData]:
+    return _layers(samples.tissue())
+
+
+def seedlings() -> list[LayerData]:
+    return _layers(samples.seedlings())
+
+
+def _layers(sample: samples.Sample) -> list[LayerData]:
+    layers: list[LayerData] = [(sample.image, {"name": sample.name, "rgb": True}, "image")]
+    if sample.reference is not None:
+        options = {"name": f"{sample.name} reference", "visible": False}
+        layers.append((sample.reference, options | _classes(sample), "labels"))
+    options = {"name": f"{sample.name} strokes", "opacity": 1.0}
+    return [*layers, (sample.strokes.astype(np.uint16), options | _classes(sample), "labels")]
+
+
+def _classes(sample: samples.Sample) -> dict[str, Any]:
+    return {"colormap": class_colormap(), "metadata": {"class_names": dict(sample.class_names)}}
