@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 
 def outline(inside: np.ndarray, scored: np.ndarray | None = None) -> np.ndarray:
-    """The pixels of a stack's region with a face towards another. The image's edge is no outline."""
+    """The pixels of each region of a stack that face another. The image's edge is no outline."""
     result = np.zeros(inside.shape, bool)
     for axis in range(1, inside.ndim):
         before = (slice(None),) * axis + (slice(None, -1),)

@@ -85,9 +85,12 @@ def zero_is_unannotated(prediction: Mask, reference: Mask, found: Overlaps) -> b
     same_classes = len(annotated) == np.count_nonzero(predicted) == len(set(main[1:].tolist()))
     if not (same_classes or (main[1:] == annotated).all()):
         return False
-    # Around separate objects, 0 is background if the prediction finds next to nothing in it.
+    # Otherwise a wide 0 with next to no predicted objects is background, and a class was missed.
     objects = table[predicted > max(predicted[0], 1)]
-    return not _could_be_objects(reference) or bool(objects[:, 0].sum() > 0.2 * objects.sum())
+    is_wide = reference.counts[0] > 2 * reference.counts[1]
+    return bool(
+        objects[:, 0].sum() > 0.2 * objects.sum() or (main[1] == annotated[0] and not is_wide)
+    )
 
 
 def black_could_be_object(mask: Mask) -> bool:

@@ -26,7 +26,7 @@ _REASONS = {
     "order": "Background is paired with background, and the other classes in order.",
     "inverted": "The reference shows dark objects on a light ground, so its 0 is the object.",
     "overlap": "The masks number their classes differently, so they are paired by overlap.",
-    "clusters": "The predicted values are taken as clusters: each joins the class it overlaps most.",
+    "clusters": "The predicted values are clusters: each joins the class that it overlaps most.",
     "given": "The pairing was set by hand.",
 }
 
@@ -73,6 +73,9 @@ class Clues:
 def pair(table: pd.DataFrame, how: str | Mapping[int, int | None], clues: Clues) -> Pairing:
     """Pair the rows (predicted values) of a table of pixel counts with its columns (classes)."""
     if isinstance(how, Mapping):
+        numbers = [*how, *(target for target in how.values() if target is not None)]
+        if not all(isinstance(number, int | np.integer) for number in numbers):
+            raise InputError(f"The pairing {how} must map whole numbers to whole numbers or None.")
         automatic = pair(table, "auto", clues)
         given = {value: how.get(value, target) for value, target in automatic.classes.items()}
         return Pairing(given, "given", automatic.background)

@@ -87,7 +87,7 @@ def _checked_measures(measures: str | Iterable[str], has_image: bool) -> tuple[s
     asked = {measures} if isinstance(measures, str) else set(measures)
     if unknown := asked - {*ALL_MEASURES, "all"}:
         raise InputError(
-            f"The measure '{min(unknown)}' is unknown. Choose from {', '.join(ALL_MEASURES)} or all."
+            f"The measure '{min(unknown)}' is unknown. Use {', '.join(ALL_MEASURES)} or all."
         )
     if "mean_intensity" in asked and not has_image:
         raise InputError("Mean intensity is measured in an image. Choose the image as well.")

@@ -12,7 +12,7 @@ from ..images.threads import in_threads
 from .counting import looked_up
 
 _NECK = 0.9  # a neck is cut if it is narrower than this share of the smaller part ...
-_SHALLOWEST_NECK = 0.5  # ... by at least this many pixels on each side, which noise is not
+_SHALLOWEST_NECK = 1.0  # ... and by this many pixels on each side, which a ragged outline is not
 _BATCH = 2**20  # pixels in the part of the image whose objects are cut together
 _LARGEST_BOX = 2**24  # pixels; a larger clump is cut on a coarser grid
 
@@ -61,7 +61,7 @@ def _parts_of_any_size(inside: np.ndarray, size: tuple[float, ...], smallest: in
     coarse = inside[tuple(slice(None, None, step) for step in steps)]
     if not coarse.any():
         return inside.astype(np.int32)
-    parts = _parts(coarse, tuple(np.multiply(steps, size)), smallest)
+    parts = _parts(coarse, tuple(np.multiply(steps, size)), smallest // math.prod(steps))
     nearest = ndimage.distance_transform_edt(~coarse, return_distances=False, return_indices=True)
     grid = np.ix_(*(np.arange(n) // step for n, step in zip(inside.shape, steps, strict=True)))
     return parts[tuple(np.asarray(nearest))][grid]
