@@ -53,7 +53,7 @@ class Signature:
         self, image: Any, axes: str | None = None, spacing: Sequence[float] | None = None
     ) -> Image:
         """`image` with the model's choice of channels, or an error if it has other channels."""
-        checked = as_image(image, axes, spacing, fits=self._fits)
+        checked = as_image(image, axes, spacing, fits=self.fits)
         if checked.channel_count != self.channel_count:
             raise InputError(
                 f"The model was made from images with {self.channel_count} channel(s), but this "
@@ -113,7 +113,8 @@ class Signature:
 
         return min(sorted(factors | {1.0} if same_type else factors), key=misfit)
 
-    def _fits(self, axes: str, shape: Shape) -> bool:
+    def fits(self, axes: str, shape: Shape) -> bool:
+        """Whether an unlabelled array, read with these axes, could be such an image."""
         count = size_of(CHANNEL, axes, shape)
         has_depth = size_of("Z", axes, shape) > 1
         if len(shape) == len(self.axes) and not self.axes.endswith(("C", "S")):
