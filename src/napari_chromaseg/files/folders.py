@@ -19,11 +19,15 @@ def image_files(paths: PathName | Iterable[PathName]) -> list[Path]:
     A file that does not exist stays in the list, so that reading it reports it.
     """
     found: dict[Path, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in as_paths(paths):
         for file in _images_in(path) if is_folder(path) else [path]:
             if not _is_clutter(file):
                 found.setdefault(file.parent.resolve() / file.name, file)
     return list(found.values())
+
+
+def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
 def other_files(folder: Path) -> list[Path]:
@@ -69,7 +73,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _is_image(path: Path) -> bool:
-    return not is_folder(path) and (path.suffix.lower() in IMAGE_SUFFIXES or is_zarr(path))
+    return not is_folder(path) and path.suffix.lower() in IMAGE_SUFFIXES
 
 
 def _is_clutter(path: Path) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ class FileInfo:
     levels: int = 1  # of a pyramid
     is_tiled: bool = False
     orientation: int = 1  # a photo's EXIF code; `shape` is upright
+    companions: tuple[Path, ...] = ()  # other files that hold some of the planes
 
 
 class Source(NamedTuple):

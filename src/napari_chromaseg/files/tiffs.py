@@ -6,7 +6,7 @@ import re
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ _MICROMETRES = {
     RESUNIT.MICROMETER: 1,
 }
 _COARSEST_PLAIN_PIXEL = 20  # µm; coarser resolution tags are a screen's or a printer's dpi
-_DAMAGE = re.compile("corrupted|invalid page offset|invalid offset|missing|failed to re")
+_DAMAGE = re.compile("corrupted (file|tag list)|invalid page offset|invalid offset to|[Mm]issing")
 
 
 def open_tiff(path: Path, level: int, as_labels: bool) -> Source:
@@ -43,6 +43,8 @@ def open_tiff(path: Path, level: int, as_labels: bool) -> Source:
         is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and series.axes.endswith("S")
         offset, stored = series.dataoffset, dtype.newbyteorder(tiff.byteorder)
         levels, is_tiled = len(full.levels), page.is_tiled
+        holders = {p.parent.filehandle.path for p in series.pages} if series.is_multifile else ()
+        companions = tuple(sorted(map(Path, holders)))
     in_colour = shape
     if colours is not None or is_cmyk:
         in_colour = (*shape[: -1 if is_cmyk else None], 3)
@@ -61,7 +63,8 @@ def open_tiff(path: Path, level: int, as_labels: bool) -> Source:
             return np.rint((white - values[..., :3]) * (1 - values[..., 3:4] / white)).astype(dtype)
         return values if colours is None else colours[values]
 
-    return Source(FileInfo(in_colour, axes, spacing, unit, levels, is_tiled), pixels)
+    info = FileInfo(in_colour, axes, spacing, unit, levels, is_tiled, companions=companions)
+    return Source(info, pixels)
 
 
 @contextmanager
@@ -77,12 +80,21 @@ def _checked_tiff(path: Path) -> Iterator[TiffFile]:
 
     logger.addFilter(collect)
     try:
-        with TiffFile(path) as tiff:
+        with _opened(path) as tiff:
             yield tiff
     finally:
         logger.removeFilter(collect)
     for complaint in filter(_DAMAGE.search, complaints):
         raise ValueError(complaint)
+
+
+def _opened(path: Path) -> TiffFile:
+    with ExitStack() as on_leaving:
+        tiff = on_leaving.enter_context(TiffFile(path))
+        if tiff.is_shaped and len(tiff.series) > 1:  # a stack that a script wrote plane by plane
+            return TiffFile(path, is_shaped=False)
+        on_leaving.pop_all()
+        return tiff
 
 
 def _only_series(tiff: TiffFile) -> Any:
@@ -183,7 +195,7 @@ def _indexed_colours(page: Any) -> np.ndarray | None:
 def _as_zarr(path: Path, level: int) -> Any:
     import zarr
 
-    tiff = TiffFile(path)
+    tiff = _opened(path)
     array = zarr.open_array(tiff.aszarr(series=0, level=level), mode="r")
     weakref.finalize(array, tiff.close)
     return array

@@ -1,0 +1,172 @@
+"""chromaseg quantize, kmeans and borders: the methods that need no painting."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..defaults import (
+    ACTIVITY_THRESHOLD,
+    BORDER_ALPHA,
+    BORDER_P,
+    CLUSTERS,
+    MAX_CLUSTERS,
+    SEED,
+)
+from . import options
+from .console import finish_batch, progress_bar
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from ..files.batch import Method
+    from ..images.image import Image
+    from ..images.tiles import TiledResult
+    from ..palettes.palette import PaletteModel
+
+Colours = Annotated[
+    bool,
+    typer.Option(
+        "--colours/--labels",
+        help="Write the image in its palette's colours, or each pixel's colour number (1 is the "
+        "darkest) with a table of areas.",
+    ),
+]
+
+
+def quantize(
+    images: options.Images,
+    out: options.Out,
+    detail: Annotated[
+        float,
+        typer.Option(
+            "--detail",
+            "--activity-threshold",
+            help="The activity threshold: higher gives more colours.",
+        ),
+    ] = ACTIVITY_THRESHOLD,
+    colours: Colours = True,
+    interpolate: Annotated[
+        bool, typer.Option("--interpolate", help="Blend the three nearest colours.")
+    ] = False,
+    paper: options.Paper = False,
+    seed: options.Seed = SEED,
+    channels: options.Channels = None,
+    file_format: options.Format = None,
+    axes: options.Axes = None,
+    spacing: options.Spacing = None,
+    unit: options.Unit = None,
+    level: options.Level = 0,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Reduce each image to as many colours as it needs (LARFSOM).
+
+    \b
+    Example:
+      chromaseg quantize slide.tif -o slide_colours.tif --detail 2
+    """
+    from ..palettes.larfsom import Larfsom
+
+    model = (Larfsom.paper if paper else Larfsom)(detail, seed)
+    method = _palette_method(model, [detail, paper], channels, colours, interpolate)
+    _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
+
+
+def kmeans(
+    images: options.Images,
+    out: options.Out,
+    clusters: Annotated[
+        int, typer.Option("--clusters", "-k", min=1, max=MAX_CLUSTERS, help="How many to find.")
+    ] = CLUSTERS,
+    colours: Colours = False,
+    seed: options.Seed = SEED,
+    channels: options.Channels = None,
+    file_format: options.Format = None,
+    axes: options.Axes = None,
+    spacing: options.Spacing = None,
+    unit: options.Unit = None,
+    level: options.Level = 0,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Sort each image's pixels into clusters by colour.
+
+    \b
+    Example:
+      chromaseg kmeans photos -o clusters --clusters 3
+    """
+    from ..palettes.kmeans import KMeans
+
+    method = _palette_method(KMeans(clusters, seed), clusters, channels, colours)
+    _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
+
+
+def borders(
+    images: options.Images,
+    out: options.Out,
+    alpha: Annotated[
+        float | None,
+        typer.Option(help=f"Use the published rule with this alpha (the paper: {BORDER_ALPHA})."),
+    ] = None,
+    p: Annotated[
+        float | None,
+        typer.Option("--p", help=f"Use the published rule with this p (the paper: {BORDER_P})."),
+    ] = None,
+    directions: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LETTERS", help="Compare neighbours only along these axes, such as X."
+        ),
+    ] = None,
+    seed: options.Seed = SEED,
+    channels: options.Channels = None,
+    file_format: options.Format = None,
+    axes: options.Axes = None,
+    spacing: options.Spacing = None,
+    unit: options.Unit = None,
+    level: options.Level = 0,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Find the borders between colours (RBF).
+
+    Writes 1 on borders and 0 elsewhere. Without --alpha and --p it tunes itself to each image.
+
+    \b
+    Example:
+      chromaseg borders photo.jpg -o borders.png
+    """
+    from ..files.batch import Method
+    from ..palettes.borders import plan_borders
+
+    rule: dict[str, Any] = {
+        "alpha": alpha,
+        "p": p,
+        "directions": directions,
+        "channels": channels,
+        "seed": seed,
+    }
+    method = Method(["borders", rule], lambda image: (plan_borders(image, **rule), {}))
+    _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
+
+
+def _palette_method(
+    model: "PaletteModel", settings: Any, channels: Any, colours: bool, interpolate: bool = False
+) -> "Method":
+    from ..files.batch import Method
+
+    def plan(image: "Image") -> tuple["TiledResult", dict[int, str]]:
+        model.fit(image, channels=channels)
+        if colours:
+            return model.plan_quantized(image, interpolate), {}
+        # Each image has its own palette, so the table says which colour a number stands for.
+        names = (" ".join(f"{value:.5g}" for value in colour) for colour in model.palette)
+        return model.plan(image), {label: f"({name})" for label, name in enumerate(names, 1)}
+
+    return Method([model.kind, model.seed, settings, channels, colours, interpolate], plan)
+
+
+def _run(method: "Method", images: list["Path"], out: "Path", *settings: Any) -> None:
+    from ..files.batch import BatchOptions, run_batch
+
+    options.note_other_files(images)
+    with progress_bar():
+        result = run_batch(method, images, out, BatchOptions(*settings))
+    finish_batch(result)
