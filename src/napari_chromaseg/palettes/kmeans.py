@@ -6,14 +6,14 @@ import numpy as np
 
 from ..defaults import CLUSTERS, MAX_CLUSTERS, SEED
 from ..storage.archive import State
-from .lloyd import Clustering, new_centre, settle
-from .nearest import nearest, nearest_two
+from .lloyd import Clustering, new_centre, settle, thinned
+from .nearest import nearest, squared_distances
 from .palette import PaletteModel
 from .settings import whole_number
 
-_SEARCHED_PIXELS = 4096
-_SWAPS = 6
-_ROUGH, _FINE = 2e-3, 1e-4
+_SEARCHES = 2
+_EXTRA_CLUSTERS = (3, 2, 1, 1)
+_HASTY, _ROUGH, _FINE = 1e-2, 1e-3, 1e-4  # tolerances
 
 
 class KMeans(PaletteModel):
@@ -47,19 +47,26 @@ def cluster(colours: np.ndarray, n_clusters: int, rng: np.random.Generator) -> n
 
 
 def _cluster(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> Clustering:
-    """Search for a good start on part of the pixels, then settle on all of them."""
-    count = block.shape[1]
-    part = (
-        block.take(rng.integers(count, size=_SEARCHED_PIXELS), axis=1)
-        if count > _SEARCHED_PIXELS
-        else block
-    )
-    best = settle(part, _grown(part, part[:, :1].T, n_clusters, rng), _ROUGH)
-    for _ in range(_SWAPS if best.error else 0):
-        wider = settle(part, _grown(part, best.centres, n_clusters + 1, rng), _ROUGH).centres
-        trial = settle(part, _thinned(part, wider, n_clusters), _ROUGH)
-        best = trial if trial.error < best.error else best
-    return settle(block, _grown(block, best.centres, n_clusters, rng), _FINE)
+    """Search on parts of the pixels, and judge and finish on all of them."""
+    found = []
+    for _ in range(_SEARCHES):
+        centres = _search(thinned(block, rng), n_clusters, rng)
+        found.append(settle(block, _grown(block, centres, n_clusters, rng), _ROUGH))
+    best = min(found, key=lambda clustering: clustering.error)
+    finished = settle(block, best.centres, _FINE)
+    return finished._replace(passes=best.passes + finished.passes)
+
+
+def _search(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """Lloyd's algorithm stops in local minima. Adding clusters and merging again leaves most."""
+    first = block[:, rng.integers(block.shape[1])]
+    best = settle(block, _grown(block, first[None], n_clusters, rng), _ROUGH)
+    for extra in _EXTRA_CLUSTERS:
+        wider = _grown(block, best.centres, min(n_clusters + extra, MAX_CLUSTERS), rng)
+        wider = settle(block, wider, _HASTY).centres
+        trial = settle(block, _merged(block, wider, n_clusters), _ROUGH)
+        best = trial if trial.error < best.error * (1 - _FINE) else best
+    return best.centres
 
 
 def _grown(
@@ -71,10 +78,15 @@ def _grown(
     return centres
 
 
-def _thinned(block: np.ndarray, centres: np.ndarray, count: int) -> np.ndarray:
-    """Drop the centres that are missed least, until `count` are left."""
+def _merged(block: np.ndarray, centres: np.ndarray, count: int) -> np.ndarray:
+    """Ward's rule: join the two clusters that add the least variance, until `count` are left."""
+    sizes = np.bincount(nearest(block, centres, 1)[0][0], minlength=len(centres))
+    centres, sizes = centres[sizes > 0], sizes[sizes > 0]
     while len(centres) > count:
-        winners, errors, _, fallback_errors = nearest_two(block, centres)
-        worth = np.bincount(winners, fallback_errors - errors, len(centres))
-        centres = np.delete(centres, worth.argmin(), axis=0)
+        costs = squared_distances(centres) / (1 / sizes[:, None] + 1 / sizes)
+        np.fill_diagonal(costs, np.inf)
+        pair = list(divmod(costs.argmin(), len(centres)))
+        centres[pair[0]] = sizes[pair] @ centres[pair] / sizes[pair].sum()
+        sizes[pair[0]] += sizes[pair[1]]
+        centres, sizes = np.delete(centres, pair[1], axis=0), np.delete(sizes, pair[1])
     return centres

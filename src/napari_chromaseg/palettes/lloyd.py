@@ -9,6 +9,7 @@ from .nearest import nearest
 
 _MOST_PASSES = 100
 _CANDIDATES = 6
+_SEARCHED_PIXELS = 8000
 
 
 class Clustering(NamedTuple):
@@ -45,10 +46,19 @@ def new_centre(block: np.ndarray, errors: np.ndarray, rng: np.random.Generator) 
     # A race of exponential clocks: unlike a search of the cumulative sum, it draws the same
     # pixels when rounding changes the errors slightly.
     chances = errors / (rng.standard_exponential(len(errors), np.float32) + np.float32(1e-12))
+    wanting = np.flatnonzero(errors > 0)
+    block, errors, chances = block.take(wanting, axis=1), errors[wanting], chances[wanting]
     count = min(_CANDIDATES, len(errors))
     candidates = block[:, np.sort(np.argpartition(chances, -count)[-count:])].T
     left = [np.minimum(nearest(block, c[None], 1)[1][0], errors).sum() for c in candidates]
     return candidates[np.argmin(left)]
+
+
+def thinned(block: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Enough of the pixels to search on, spread evenly over them."""
+    step = max(block.shape[1] // _SEARCHED_PIXELS, 1)
+    starts = np.arange(0, block.shape[1] - step + 1, step)
+    return block.take(starts + rng.integers(step, size=len(starts)), axis=1)
 
 
 @kernel

@@ -32,6 +32,11 @@ def nearest_two(
     return indices[0], distances[0], indices[1], distances[1]
 
 
+def squared_distances(centres: np.ndarray) -> np.ndarray:
+    """Between all pairs of (centres, channels)."""
+    return np.square(centres[:, None] - centres).sum(axis=2)
+
+
 @kernel
 def _rank(block: np.ndarray, centres: np.ndarray, indices: np.ndarray, ranks: np.ndarray) -> None:
     channels, count = block.shape

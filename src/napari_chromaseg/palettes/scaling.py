@@ -16,9 +16,15 @@ def full_scale(signature: Signature) -> float:
 
 def used_range(block: np.ndarray) -> IntensityRange:
     """The range that (channels, pixels) really spans, whatever a few outliers do."""
-    low, high = _ends(block, max(int(_TAIL * block.shape[1]), _hot_pixels(block)))
+    low, high = _ends(block, _tail(block))
     span = (high - low).max() or np.abs(low).max() or 1.0
     return IntensityRange(tuple(low.tolist()), tuple((low + span).tolist()))
+
+
+def channel_spans(block: np.ndarray) -> np.ndarray:
+    """The width of each channel's own range."""
+    low, high = _ends(block, _tail(block))
+    return high - low
 
 
 def without_hot_pixels(block: np.ndarray) -> np.ndarray:
@@ -30,6 +36,10 @@ def without_hot_pixels(block: np.ndarray) -> np.ndarray:
         return block
     kept = ((block >= (low - span)[:, None]) & (block <= (high + span)[:, None])).all(axis=0)
     return block.compress(kept, axis=1) if kept.any() else block
+
+
+def _tail(block: np.ndarray) -> int:
+    return max(int(_TAIL * block.shape[1]), _hot_pixels(block))
 
 
 def _hot_pixels(block: np.ndarray) -> int:
