@@ -20,6 +20,7 @@ MAX_CLASSES = 64
 MAX_CLUSTERS = 255
 MAX_ACTIVITY_THRESHOLD = 100.0
 MAX_PIXELS = 2**40
+MAX_DISPLAYED_PLANE = 2**28  # pixels in a plane of a layer that a widget makes
 MAX_MASK_PIXELS = 2**30  # of a mask that is scored or turned into objects
 MAX_BYTES_IN_MEMORY = 2**33
 MAX_ARCHIVE_BYTES = 2**28  # a .chromaseg file, unpacked
