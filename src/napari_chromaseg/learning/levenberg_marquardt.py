@@ -1,0 +1,62 @@
+"""Levenberg-Marquardt: w <- w - (JᵀJ + mu I)⁻¹ Jᵀe, with weight decay."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from .losses import Loss
+from .network import Network
+
+_MU_FACTOR = 4.0
+_LARGEST_MU = 1e6
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    first_mu: float
+    tolerance: float  # stop once a step gains less than this share of the cost
+    jacobian_rows: int
+
+
+def train(
+    network: Network,
+    inputs: np.ndarray,
+    loss: Loss,
+    decay: np.ndarray,
+    schedule: Schedule,
+    rng: np.random.Generator,
+    after_step: Callable[[], None] = lambda: None,
+) -> Network:
+    """Minimise `loss` plus `decay * w² / 2`, where `decay` has a value for each weight."""
+
+    def assess(candidate: Network) -> tuple[float, np.ndarray, np.ndarray]:
+        hidden = candidate.hidden(inputs)
+        outputs = candidate.outputs(hidden)
+        return loss.value(outputs) + float(decay @ candidate.vector**2) / 2, hidden, outputs
+
+    mu = schedule.first_mu
+    cost, hidden, outputs = assess(network)
+    for _ in range(schedule.steps):
+        errors, samples, directions = loss.linearised(outputs, schedule.jacobian_rows, rng)
+        gradient = network.gradient(inputs, hidden, errors) + decay * network.vector
+        jacobian = network.jacobian(inputs[:, samples], hidden[:, samples], directions)
+        curvature = (jacobian @ jacobian.T).astype(float)  # numpy makes this a rank-k update
+        diagonal = curvature.diagonal() + decay
+        while mu < _LARGEST_MU:
+            np.fill_diagonal(curvature, diagonal + mu)
+            candidate = network.with_vector(network.vector - np.linalg.solve(curvature, gradient))
+            trial = assess(candidate)
+            if trial[0] < cost:
+                break
+            mu *= _MU_FACTOR
+        else:
+            break
+        mu /= _MU_FACTOR
+        gain = 1 - trial[0] / cost
+        network, (cost, hidden, outputs) = candidate, trial
+        after_step()
+        if gain < schedule.tolerance:
+            break
+    return network
