@@ -6,10 +6,19 @@ from typing import Any
 from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
 from napari import Viewer
 from napari.layers import Layer
-from qtpy.QtCore import QSignalBlocker, Qt
-from qtpy.QtWidgets import QComboBox, QSizePolicy, QWidget
+from qtpy.QtCore import QSignalBlocker, Qt, Signal
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QCheckBox,
+    QComboBox,
+    QListWidget,
+    QSizePolicy,
+    QWidget,
+)
 
 _LABEL_WIDTH = 78
+_ROW_HEIGHT = 22
+_MOST_ROWS = 6
 
 
 def column(*parts: Widget | QWidget) -> Container:
@@ -44,6 +53,45 @@ def note(text: str = "") -> Label:
     return label
 
 
+class TickList(QListWidget):
+    """A few lines of text to tick, as tall as they need."""
+
+    ticked = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSelectionMode(QListWidget.SelectionMode.NoSelection)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    @property
+    def ticks(self) -> list[bool]:
+        return [box.isChecked() for box in self._boxes]
+
+    def offer(self, lines: Sequence[tuple[str, bool]]) -> None:
+        if self.count() != len(lines):
+            self.clear()
+            for line in range(len(lines)):
+                box = QCheckBox()
+                box.clicked.connect(self.ticked)
+                self.addItem("")
+                self.setItemWidget(self.item(line), box)
+        for box, (text, is_ticked) in zip(self._boxes, lines, strict=True):
+            box.setText(text.replace("&", "&&"))
+            box.setChecked(is_ticked)
+        fit_rows(self, len(lines))
+
+    @property
+    def _boxes(self) -> list[Any]:
+        return [self.itemWidget(self.item(line)) for line in range(self.count())]
+
+
+def fit_rows(view: QAbstractItemView, rows: int) -> None:
+    """Make a list as tall as its rows, up to a point. Beyond that it scrolls."""
+    view.setStyleSheet(f"::item {{ height: {_ROW_HEIGHT}px; padding: 0; margin: 0 }}")
+    view.setFixedHeight(_ROW_HEIGHT * min(max(rows, 1), _MOST_ROWS) + 6)
+
+
 def heading(text: str) -> Label:
     label = note(text)
     label.native.setStyleSheet("font-weight: bold; padding-top: 4px")
@@ -63,6 +111,10 @@ class Folded(Container):
         _tighten(self)
         self.toggle.changed.connect(lambda: self.unfold(self.content.native.isHidden()))
         self.unfold(False)
+
+    def retitle(self, title: str) -> None:
+        self._title = title
+        self.unfold(not self.content.native.isHidden())
 
     def unfold(self, unfolded: bool = True) -> None:
         self.content.native.setHidden(not unfolded)

@@ -18,6 +18,7 @@ from ..errors import Cancelled, InputError
 from ..progress import watching
 
 Result = TypeVar("Result")
+Progress = tuple[str, int, int]  # stage, done, total
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -26,6 +27,7 @@ _SECONDS_BETWEEN_REPORTS = 0.1
 class _Job:
     work: Callable[[], Any]
     done: Callable[[Any], object]
+    overall: Progress | None
     reported: float
 
 
@@ -33,7 +35,7 @@ class JobRunner(QObject):
     """Runs one job at a time. A new job cancels the one before, whose answer is dropped."""
 
     busy_changed = Signal(bool)
-    progressed = Signal(str, int, int)  # stage, done, total
+    progressed = Signal(str, int, int)
     failed = Signal(str)  # a message for the user
 
     _posted = Signal(object, object)
@@ -49,15 +51,28 @@ class JobRunner(QObject):
     def busy(self) -> bool:
         return self._busy
 
-    def start(self, work: Callable[[], Result], done: Callable[[Result], object]) -> None:
+    @property
+    def is_working(self) -> bool:
+        """Unlike `busy`, False while the last job's `done` runs."""
+        return self._current is not None
+
+    def start(
+        self,
+        work: Callable[[], Result],
+        done: Callable[[Result], object],
+        overall: Progress | None = None,
+    ) -> None:
         """Call `work()` in the background, and then `done(result)` on the GUI thread.
 
         `work` must not touch layers or controls. It stops at its next `progress.report` once it
         is cancelled. `done` may start the next job. An error in either is sent to `failed`.
+        A job that is one step of many gives their `overall` progress, which replaces its own.
         """
-        self._current = _Job(work, done, time.monotonic())
+        self._current = _Job(work, done, overall, time.monotonic())
         self._thread.submit(self._run, self._current)
         self._update_busy()
+        if overall:
+            self.progressed.emit(*overall)
 
     def cancel(self) -> None:
         self._current = None
@@ -67,7 +82,8 @@ class JobRunner(QObject):
         def watch(stage: str, done: int, total: int) -> None:
             if job is not self._current:
                 raise Cancelled
-            if (now := time.monotonic()) - job.reported >= _SECONDS_BETWEEN_REPORTS:
+            now = time.monotonic()
+            if not job.overall and now - job.reported >= _SECONDS_BETWEEN_REPORTS:
                 job.reported = now
                 self._post(job, lambda: self.progressed.emit(stage, done, total))
 

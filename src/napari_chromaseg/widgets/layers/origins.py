@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 from weakref import finalize
 
 import numpy as np
@@ -11,13 +11,13 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
 from ...errors import InputError
+from ...files.info import FileInfo
+from ...files.reading import describe
 from ...images.axes import CHANNEL, Shape
 from .channels import memory_owner
 from .placement import pixels_of
 
-if TYPE_CHECKING:
-    from ...files.reading import FileInfo
-
+PLUGIN = "napari-chromaseg"
 OWN_READER = "chromaseg"  # as opposed to one of napari's reader plugins
 ORIGIN_KEY = "chromaseg_origin"  # in the metadata of layers that we open
 
@@ -28,7 +28,7 @@ class Origin:
 
     path: str | None = None
     reader: str | None = None
-    sample: tuple[str, str] | None = None
+    sample: str | None = None  # the key of one of ours
     channel: tuple[int, int] | None = None  # axis and index
 
 
@@ -62,7 +62,7 @@ def origin_of(layer: Layer) -> Origin | None:
     return _stated_origin(layer)
 
 
-def file_info(layer: Layer) -> "FileInfo | None":
+def file_info(layer: Layer) -> FileInfo | None:
     """What the file says about the pixels of this layer, which may be one of its channels."""
     origin = origin_of(layer)
     if not (origin and origin.path and Path(origin.path).exists()):
@@ -73,7 +73,7 @@ def file_info(layer: Layer) -> "FileInfo | None":
         return info
     kept = [i for i, axis in enumerate(info.axes or "") if axis not in CHANNEL]
     if info.axes and tuple(info.shape[i] for i in kept) == shape:
-        return type(info)(shape, "".join(info.axes[i] for i in kept), info.spacing, info.unit)
+        return FileInfo(shape, "".join(info.axes[i] for i in kept), info.spacing, info.unit)
     return None
 
 
@@ -82,15 +82,13 @@ def _stated_origin(layer: Layer) -> Origin | None:
     if stated:
         return Origin(**stated)
     source = layer.source
-    if source.sample:
-        return Origin(sample=source.sample)
+    if source.sample and source.sample[0] == PLUGIN:
+        return Origin(sample=source.sample[1])
     return Origin(str(source.path), source.reader_plugin) if source.path else None
 
 
 @lru_cache(maxsize=64)
-def _described(path: str, _modified: int) -> "FileInfo | None":
-    from ...files.reading import describe
-
+def _described(path: str, _modified: int) -> FileInfo | None:
     try:
         return describe(path)
     except InputError:  # a format that only a reader plugin knows

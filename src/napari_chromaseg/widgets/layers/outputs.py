@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary, WeakSet, ref
 import numpy as np
 from napari import Viewer
 from napari.layers import Labels, Layer
+from psygnal import Signal
 
 from .placement import PLACEMENT_EVENTS, Placement
 
@@ -50,12 +51,14 @@ def caveat(layer: Layer) -> str | None:
 class Output:
     """One result layer. When the user edits it, it is theirs, and the next run adds another."""
 
+    handed_over = Signal(str)  # the layer's new name
+
     def __init__(self, source: Layer) -> None:
         self._source = ref(source)
         self._layer: ref[Layer] | None = None
         self._checksum: int | None = None
         self._writing = False
-        self._grid = np.eye(1)  # from this layer's pixels to its source's
+        self._grid = np.ones(0)  # the source's pixels per pixel of this layer
         source.events.data.connect(self.outdate)
         for name in PLACEMENT_EVENTS:
             getattr(source.events, name).connect(self._follow_source)
@@ -99,6 +102,10 @@ class Output:
         self._checksum = _checksum(data)
         self.mark(caveat)
         return layer
+
+    def remove(self, viewer: Viewer) -> None:
+        if (layer := self.writable_layer(viewer)) is not None:
+            viewer.layers.remove(layer)
 
     def writable_layer(self, viewer: Viewer) -> Layer | None:
         """Like `layer`, but also notices edits that sent no event, such as another plugin's."""
@@ -163,8 +170,10 @@ class Output:
             return
         unfinished = caveat(layer) in (UPDATING, INCOMPLETE)
         self.mark(INCOMPLETE if unfinished else None)
+        _caveats.pop(layer, None)  # the user vouches for it now
         layer.name += " (edited)"
         self._layer = None
+        self.handed_over.emit(layer.name)
 
     @contextmanager
     def _own_change(self) -> Iterator[None]:

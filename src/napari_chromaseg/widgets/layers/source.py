@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
+from psygnal import SignalInstance
 
 from ...defaults import LARGEST_DEFAULT_LEVEL
 from ...errors import InputError
@@ -55,10 +56,14 @@ class Source:
         """The image for the core. It holds no layer, so it may go to another thread."""
         spacing = self.spacing
         if self.level:
-            factors = dict(zip(self._layer_axes, self._level_factors, strict=True))
+            factors = dict(zip(self.layer_axes, self.level_factors, strict=True))
             coarser = [factors[axis] for axis in SPACE if axis in self.axes]
             spacing = tuple(np.multiply(spacing or 1.0, coarser).tolist())
         return replace(as_image(self.data, self.axes, spacing, self.channels), unit=self.unit)
+
+    @property
+    def channel_count(self) -> int:
+        return Image(self.data, self.axes).channel_count
 
     @property
     def label_shape(self) -> Shape:
@@ -71,7 +76,7 @@ class Source:
         napari matches axes from the last one, so only a leading channel axis can be dropped.
         Any other stays, with length 1 and stretched over all channels.
         """
-        return self._layer_axes.lstrip(CHANNEL)
+        return self.layer_axes.lstrip(CHANNEL)
 
     @property
     def output_shape(self) -> Shape:
@@ -81,31 +86,34 @@ class Source:
     @property
     def placement(self) -> Placement:
         """Where a layer of `output_shape` lies exactly on the image."""
-        sizes = pixels_of(self.layer).shape
-        factors = [
-            size if axis in CHANNEL else factor
-            for axis, size, factor in zip(
-                self._layer_axes, sizes, self._level_factors, strict=False
-            )
-        ]
+        sizes = zip(self.layer_axes, pixels_of(self.layer).shape, strict=False)
+        stretch = [size if axis in CHANNEL else 1 for axis, size in sizes]
         kept = range(self.layer.ndim)[-len(self.output_axes) :]
-        return Placement.of(self.layer).coarser(factors).of_axes(kept)
+        return self.image_placement.coarser(stretch).of_axes(kept)
+
+    @property
+    def image_placement(self) -> Placement:
+        """Where a layer shaped like the image's own layer, at this level, lies on it."""
+        return Placement.of(self.layer).coarser(self.level_factors)
 
     def check_fits(self, labels: Layer) -> None:
         """Refuse labels that do not lie on this image."""
         check_fits(labels, self.name, self.output_shape, self.placement)
 
     @property
-    def _layer_axes(self) -> str:
+    def layer_axes(self) -> str:
+        """The axes that napari knows of: not the channels of RGB or of split layers."""
         return (self.axes[1:] if len(self.layers) > 1 else self.axes)[: self.layer.ndim]
 
     @property
-    def _level_factors(self) -> list[float]:
+    def level_factors(self) -> list[float]:
         return list(self.layer.downsample_factors[self.level])
 
 
 # What the user chose, by first layer. All widgets read an image in the same way.
 _choices: WeakKeyDictionary[Layer, dict[str, Any]] = WeakKeyDictionary()
+
+reading_changed = SignalInstance((Layer,))
 
 
 def source_of(viewer: Viewer, layer: Layer | None) -> Source:
@@ -113,10 +121,7 @@ def source_of(viewer: Viewer, layer: Layer | None) -> Source:
     if layer is None or layer not in viewer.layers:
         raise InputError("Open an image first: File > Open File(s), or File > Open Sample.")
     layers = channel_layers(viewer, layer)
-    chosen = _choices.get(layers[0], {})
-    shape = _full_shape(layers)
-    if chosen.get("shape") != shape:
-        chosen = {}
+    chosen, shape = _still_valid_choices(layers), _full_shape(layers)
     stated_axes = chosen.get("axes") or _stated_axes(layers)
     axes = stated_axes or readings(layers)[0]
     spacing, unit = given = _stated_spacing(layers, axes)
@@ -136,11 +141,13 @@ def source_of(viewer: Viewer, layer: Layer | None) -> Source:
 
 def choose(layers: tuple[Layer, ...], **choices: Any) -> None:
     """Remember that `layers` are one image, and its axes, spacing and unit, channels or level."""
-    shape, before = _full_shape(layers), _choices.get(layers[0], {})
+    kept = _still_valid_choices(layers)
     for layer in layers:
         _choices.pop(layer, None)
-    kept = before if before.get("shape") == shape else {}
-    _choices[layers[0]] = kept | choices | {"shape": shape, "layers": [*map(ref, layers)]}
+    identity = {"shape": pixels_of(layers[0]).shape, "layers": [*map(ref, layers)]}
+    _choices[layers[0]] = kept | choices | identity
+    if choices:
+        reading_changed.emit(layers[0])
 
 
 def channel_layers(viewer: Viewer, layer: Layer) -> tuple[Layer, ...]:
@@ -163,6 +170,15 @@ def readings(layers: tuple[Layer, ...]) -> list[str]:
     if len(layers) > 1:
         found = ["C" + axes for axes in found if "C" not in axes] or ["CPTZYX"]
     return list(dict.fromkeys(found))
+
+
+def _still_valid_choices(layers: tuple[Layer, ...]) -> dict[str, Any]:
+    chosen = _choices.get(layers[0], {})
+    if chosen.get("shape") != pixels_of(layers[0]).shape:
+        return {}
+    if chosen["layers"] != [*map(ref, layers)]:
+        return {key: value for key, value in chosen.items() if key not in ("axes", "channels")}
+    return chosen
 
 
 def _full_shape(layers: tuple[Layer, ...]) -> Shape:

@@ -1,0 +1,222 @@
+"""The top of every form: which image, and how to read its axes, channels and pixel size."""
+
+from typing import Any
+
+from magicgui.widgets import Container, Label, LineEdit
+from napari.layers import Layer
+from psygnal import Signal
+from qtpy.QtCore import QTimer
+
+from ..errors import InputError
+from ..images.axes import CHANNEL, SPACE, size_of
+from .base import BaseWidget
+from .controls import Choice, Folded, LayerChoice, TickList, column, labelled, note, row
+from .layers.channels import is_input_image, possible_channels, sibling_channels
+from .layers.origins import remember_origin
+from .layers.placement import PLACEMENT_EVENTS
+from .layers.source import Source, choose, reading_changed, readings, source_of
+
+_AXIS_WORDS = {"T": "time", "P": "position", "Z": "depth", "C": "channels", "S": "colours"}
+_UNITS = [("no unit", None), *((unit, unit) for unit in ("nm", "µm", "mm", "cm", "m"))]
+
+
+class ImagePicker(Container):
+    source_changed = Signal(bool)  # whether it is another image, or the same read differently
+
+    def __init__(self, widget: BaseWidget) -> None:
+        self._owner, self._viewer = widget, widget.viewer
+        self.source: Source | None = None
+        self.layer = LayerChoice(self._viewer, is_input_image, tooltip="The image to work on")
+        self.axes = Choice(tooltip="What each axis means. Time points are never mixed; depth is.")
+        self.level = Choice(tooltip="The pyramid level to work on. Coarser is faster.")
+        self.channels = TickList()
+        self.channels.setToolTip("The channels to use. Other layers of the same size can be added.")
+        self.sizes = {axis: LineEdit() for axis in SPACE}
+        self.unit = Choice()
+        self._size_rows = {axis: row(Label(value=axis), self.sizes[axis]) for axis in SPACE}
+        self._size_note = note()
+        self._axes_row = labelled("Axes", self.axes)
+        self._level_row = labelled("Resolution", self.level)
+        self.details = Folded(
+            "Channels and pixel size",
+            self.channels,
+            self._size_note,
+            row(*self._size_rows.values(), self.unit),
+        )
+        form = column(labelled("Image", self.layer), self._axes_row, self._level_row, self.details)
+        super().__init__(widgets=[form], labels=False)
+        self.margins = (0, 0, 0, 0)
+
+        # Split channels arrive one layer at a time.
+        self._settled = QTimer(self.native)
+        self._settled.setSingleShot(True)
+        self._settled.timeout.connect(self.refresh)
+        self._connect()
+        if (active := self._viewer.layers.selection.active) in self.layer.choices:
+            self.layer.value = active
+        self.refresh()
+
+    def required_source(self) -> Source:
+        self.refresh()
+        return self.source or source_of(self._viewer, None)
+
+    def refresh(self) -> None:
+        self._settled.stop()
+        before, self.source = self.source, None
+        if self.layer.value is not None:
+            with self._owner.reporting():
+                self.source = source_of(self._viewer, self.layer.value)
+        self._show(self.source)
+        if self.source != before:
+            is_new = not (before and self.source and set(before.layers) & set(self.source.layers))
+            if is_new and self.source and self._needs_spacing(self.source):
+                self.details.unfold()
+            self.source_changed.emit(is_new)
+
+    def _connect(self) -> None:
+        self.layer.changed.connect(self._on_layer_chosen)
+        self.axes.changed.connect(lambda axes: self._choose(axes=axes, channels=None))
+        self.level.changed.connect(lambda level: self._choose(level=level))
+        self.channels.ticked.connect(self._on_channels_ticked)
+        self.unit.changed.connect(self._on_size_edited)
+        for size in self.sizes.values():
+            size.native.setMinimumWidth(36)
+            size.native.editingFinished.connect(self._on_size_edited)
+        reading_changed.connect(self._on_reading_changed)
+        self._viewer.layers.events.inserted.connect(self._on_inserted)
+        self._viewer.layers.events.removed.connect(self._refresh_soon)
+        for layer in self._viewer.layers:
+            self._watch(layer)
+
+    def _watch(self, layer: Layer) -> None:
+        if is_input_image(layer):
+            remember_origin(layer)
+            for name in (*PLACEMENT_EVENTS, "data", "axis_labels", "name"):
+                getattr(layer.events, name).connect(self._refresh_soon)
+
+    def _on_inserted(self, event: Any) -> None:
+        self._watch(event.value)
+        if is_input_image(event.value):
+            self._refresh_soon()
+
+    def _refresh_soon(self, _event: object = None) -> None:
+        self._settled.start(0)
+
+    def _on_layer_chosen(self) -> None:
+        by_hand = self.source is not None and self.source.layer in self._viewer.layers
+        self.refresh() if by_hand else self._refresh_soon()
+
+    def _on_reading_changed(self, layer: Layer) -> None:
+        if layer in self._viewer.layers:
+            self.refresh()
+
+    def _choose(self, **choices: Any) -> None:
+        if self.source:
+            choose(self.source.layers, **choices)
+
+    def _show(self, source: Source | None) -> None:
+        axes = readings(source.layers) if source else []
+        self._axes_row.visible = bool(source and (len(axes) > 1 or source.axes_are_guessed))
+        self._level_row.visible = bool(source and source.layer.multiscale)
+        self.details.visible = source is not None
+        if source is None:
+            return
+        self.axes.offer(
+            [(_axes_text(a, source), a) for a in dict.fromkeys([source.axes, *axes])], source.axes
+        )
+        shapes = (" × ".join(map(str, shape)) for shape in source.layer.level_shapes)
+        self.level.offer(
+            [(f"Level {i}: {shape}", i) for i, shape in enumerate(shapes)], source.level
+        )
+        lines = self._channel_lines(source)
+        self.channels.offer(lines)
+        self.channels.setVisible(len(lines) > 1)
+        used = sum(is_ticked for _, is_ticked in lines)
+        self.details.retitle(
+            f"Channels ({used} of {len(lines)}) and pixel size" if len(lines) > 1 else "Pixel size"
+        )
+        self._show_spacing(source)
+
+    def _show_spacing(self, source: Source) -> None:
+        spatial = [axis for axis in SPACE if axis in source.axes]
+        known = dict(zip(spatial, source.spacing or (), strict=False))
+        for axis, size in self.sizes.items():
+            self._size_rows[axis].visible = axis in spatial
+            size.value = f"{known[axis]:.6g}" if axis in known else ""
+        units = _UNITS + [(source.unit, source.unit)] * (source.unit not in dict(_UNITS).values())
+        self.unit.offer([(str(text), unit) for text, unit in units], source.unit)
+        self._size_note.value = (
+            "The voxel size is unknown, so voxels count as cubes. Enter it if they are not:"
+            if self._needs_spacing(source)
+            else "Pixel size, from the layer or its file:"
+            if source.spacing_is_given
+            else "Pixel size (optional):"
+        )
+
+    def _needs_spacing(self, source: Source) -> bool:
+        return source.spacing is None and size_of("Z", source.axes, source.data.shape) > 1
+
+    def _channel_layers(self, source: Source) -> list[Layer]:
+        """The image's own layers, and those that could join them. Empty if it has a C axis."""
+        if len(source.layers) == 1 and set(CHANNEL) & set(source.axes):
+            return []
+        others = possible_channels(self._viewer.layers, source.layer)
+        return list(dict.fromkeys([*source.layers, *others]))
+
+    def _channel_lines(self, source: Source) -> list[tuple[str, bool]]:
+        count = source.channel_count
+        names = [layer.name for layer in self._channel_layers(source)] or (
+            ["Red", "Green", "Blue"]
+            if source.layer.rgb and count == 3
+            else [f"Channel {number}" for number in range(count)]
+        )
+        return [(name, i in (source.channels or range(count))) for i, name in enumerate(names)]
+
+    def _on_channels_ticked(self) -> None:
+        if (source := self.source) is None:
+            return
+        ticks = self.channels.ticks
+        if not any(ticks):
+            self._show(source)
+            self._owner.status.warn("Keep at least one channel ticked.")
+            return
+        layers = source.layers
+        if offered := self._channel_layers(source):
+            # Unticked channels of one file stay in the image, so that the model fits that file.
+            own = sibling_channels(self._viewer.layers, source.layer)
+            ticked = [layer for layer, tick in zip(offered, ticks, strict=True) if tick]
+            layers = tuple(layer for layer in offered if layer in ticked or layer in own)
+            ticks = [layer in ticked for layer in layers]
+        channels = None if all(ticks) else tuple(i for i, tick in enumerate(ticks) if tick)
+        choose(layers, channels=channels)
+
+    def _on_size_edited(self, *_: object) -> None:
+        if (source := self.source) is None:
+            return
+        texts = {a: self.sizes[a].value.strip() for a in SPACE if a in source.axes}
+        texts["Y"], texts["X"] = texts["Y"] or texts["X"], texts["X"] or texts["Y"]
+        with self._owner.reporting():
+            if all(texts.values()):
+                spacing = tuple(map(_length, texts.values()))
+                shown = tuple(float(f"{size:.6g}") for size in source.spacing or ())
+                if (spacing, self.unit.value) != (shown, source.unit):
+                    self._choose(spacing=spacing, unit=self.unit.value)
+            elif not any(texts.values()) and source.spacing:
+                self._choose(spacing=None, unit=None)
+
+
+def _axes_text(axes: str, source: Source) -> str:
+    sizes = zip(axes, source.data.shape, strict=True)
+    words = ", ".join(f"{_AXIS_WORDS[axis]} {n}" for axis, n in sizes if axis in _AXIS_WORDS)
+    guess = " (a guess)" if source.axes_are_guessed and axes == source.axes else ""
+    return f"{axes}{guess}: {words}"
+
+
+def _length(text: str) -> float:
+    try:
+        length = float(text.replace(",", "."))
+    except ValueError:
+        length = 0
+    if not 0 < length < float("inf"):
+        raise InputError(f"'{text}' is not a pixel size. Enter a number above 0, such as 0.65.")
+    return length
