@@ -275,3 +275,14 @@ def test_masks_that_do_not_line_up_are_both_named(ours):
         cs.evaluate(ours, ours[1:])
     with pytest.raises(cs.InputError, match="read_labels"):
         cs.evaluate("mask.png", ours)
+
+
+def test_strokes_are_no_objects_but_an_annotated_region_has_them(three_classes):
+    strokes, region = np.zeros((2, *three_classes.shape), np.uint8)
+    strokes[14:19, ::2] = three_classes[14:19, ::2] * (np.arange(0, 128, 2) % 32 % 16 == 0)
+    region[:32] = three_classes[:32]
+    result = cs.evaluate(three_classes, strokes, measures="all")
+    assert result.means["iou"] == 1
+    assert result.means[["f1", "auma_count", "auma_perimeter", "boundary_f"]].isna().all()
+    assert result.objects.empty
+    assert cs.evaluate(three_classes, region).classes["found"].sum() == 4

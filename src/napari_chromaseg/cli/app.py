@@ -10,6 +10,7 @@ import typer
 from ..errors import InputError
 from .console import fail
 from .demo import demo, gui
+from .evaluate import evaluate
 from .palettes import borders, kmeans, quantize
 from .segment import segment
 from .train import train
@@ -22,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 done, 1 a file or the run failed, 2 wrong usage, 130 interrupted.",
 )
-for command in (demo, gui, quantize, kmeans, borders, train, segment):
+for command in (demo, gui, quantize, kmeans, borders, train, segment, evaluate):
     app.command()(command)
 
 

@@ -60,13 +60,13 @@ def train(
     Example:
       chromaseg train photos --labels strokes -o leaves.chromaseg
     """
-    from ..files.training import check_model_path, open_painted, paired_by_name
+    from ..files.training import check_model_path, labelled_images, open_painted
     from ..learning.classifier import PixelClassifier
     from ..learning.hybrid import Hybrid
 
     class_names = dict(map(_class_name, names or []))
     check_model_path(out)
-    pairs, unlabelled = paired_by_name(images, labels)
+    pairs, unlabelled = labelled_images(images, labels)
     if unlabelled:
         note(f"Left out, for lack of labels: {', '.join(path.name for path in unlabelled)}.")
     if method is Learner.hybrid:

@@ -119,7 +119,9 @@ def _with_hard_edges(mask: Mask) -> Mask:
     """Give the in-between values of anti-aliasing or JPEG to the nearest real value."""
     values, counts = mask.values, mask.counts
     is_full_scale = values[0] >= 0 and int(values[-1]) in (255, 65535)
-    if len(values) < 3 or not (mask.is_colour or is_full_scale):
+    # `read_labels` gives colours as 0xRRGGBB too.
+    has_colours = mask.is_colour or (values.dtype == np.uint32 and 65535 < values[-1] <= 0xFFFFFF)
+    if len(values) < 3 or not (has_colours or is_full_scale):
         return mask
     corner, rest = mask.codes[..., :-1, :-1], mask.codes[..., 1:, 1:]
     uniform = (corner == rest) & (corner == mask.codes[..., 1:, :-1])
@@ -129,18 +131,18 @@ def _with_hard_edges(mask: Mask) -> Mask:
         return mask
     commonest_soft = counts[~real].max()
     real &= counts > commonest_soft
-    if not mask.is_colour:
+    if not has_colours:
         real[-1] |= counts[-1] >= commonest_soft  # white objects may be thin lines
     soft = counts[~real].sum()
     if (
         not 2 <= real.sum() <= MAX_CLASSES
-        or not (mask.is_colour or (real[0] and real[-1]))
+        or not (real.mean() < 0.5 if has_colours else real[0] and real[-1])
         or soft > counts.sum() / 2
         or ((~real).sum() < 3 and soft > 0.02 * counts[real].min())  # a thin class of its own
     ):
         return mask
     levels = values.astype(np.int64)[:, None]
-    places = (levels >> np.array([16, 8, 0])) & 255 if mask.is_colour else levels
+    places = (levels >> np.array([16, 8, 0])) & 255 if has_colours else levels
     nearest = KDTree(places[real]).query(places)[1].astype(np.uint8)
     kept = ", ".join(map(mask.name_of, values[real].tolist()))
     note = (

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..defaults import MAX_CLASSES, MAX_CLUSTERS
+from .boundaries import outline
 from .counting import Overlaps, looked_up
 from .masks import Mask, not_a_mask, pieces_of
 
@@ -91,6 +92,17 @@ def zero_is_unannotated(prediction: Mask, reference: Mask, found: Overlaps) -> b
     return bool(
         objects[:, 0].sum() > 0.2 * objects.sum() or (main[1] == annotated[0] and not is_wide)
     )
+
+
+def is_painted_in_strokes(reference: Mask, unannotated: int) -> bool:
+    """Whether little is annotated, and its classes seldom meet, as they do along any outline."""
+    is_annotated = reference.values != unannotated
+    if reference.counts[is_annotated].sum() > reference.counts.sum() / 2:
+        return False
+    annotated = looked_up(is_annotated, reference.codes)
+    numbers = reference.codes.astype(np.min_scalar_type(len(reference.values))) + 1
+    meeting = np.count_nonzero(outline(numbers, annotated))
+    return bool(meeting < 0.1 * np.count_nonzero(outline(annotated)))
 
 
 def black_could_be_object(mask: Mask) -> bool:

@@ -26,7 +26,7 @@ _REASONS = {
     "order": "Background is paired with background, and the other classes in order.",
     "inverted": "The reference shows dark objects on a light ground, so its 0 is the object.",
     "overlap": "The masks number their classes differently, so they are paired by overlap.",
-    "clusters": "The predicted values are clusters: each joins the class that it overlaps most.",
+    "clusters": "Each predicted cluster joins the class that it overlaps most: its best case.",
     "given": "The pairing was set by hand.",
 }
 
@@ -39,6 +39,7 @@ class Pairing:
     rule: str
     background: int | None
     doubt: str | None = None
+    expected: tuple[int, ...] = ()  # reference classes that other images of a series have
 
     @property
     def reason(self) -> str:
@@ -47,13 +48,17 @@ class Pairing:
     def with_background(self, background: int | None) -> "Pairing":
         return self if background is None else replace(self, background=background)
 
+    def reference_classes(self, table: pd.DataFrame) -> set[int]:
+        paired = (target for target in self.classes.values() if target is not None)
+        return {*table.columns.tolist(), *self.expected, *paired}
+
     def with_own_classes(self, table: pd.DataFrame) -> Classes:
         """`classes`, with a new class for each value that has none but 0, which is no value.
 
         The new class has the value's own number where that is free.
         """
         classes = dict(self.classes)
-        taken = {*table.columns.tolist(), *(c for c in classes.values() if c is not None)}
+        taken = self.reference_classes(table)
         for value, target in self.classes.items():
             if target is None and value != 0:
                 classes[value] = own = max(taken) + 1 if value in taken else value

@@ -17,6 +17,7 @@ from .numbering import (
     black_could_be_object,
     check_classes,
     holds_objects,
+    is_painted_in_strokes,
     zero_is_unannotated,
 )
 from .pairing import Clues
@@ -30,6 +31,7 @@ class Reading:
     prediction: Side
     reference: Side
     unannotated: int | None
+    is_strokes: bool  # whether the reference marks only bits of its objects
     scored: np.ndarray | None  # None where every pixel is
     table: pd.DataFrame  # scored pixels, by predicted value (rows) and reference class (columns)
     clues: Clues
@@ -71,6 +73,9 @@ def read_masks(
         unannotated = 0 if guess else None
     assert not isinstance(unannotated, str)
     scored = _scored(true, unannotated, ignore, grid, notes)
+    is_strokes = unannotated is not None and is_painted_in_strokes(true, unannotated)
+    if is_strokes:
+        notes.append(f"{true.name} holds strokes, not whole objects, so objects are not scored.")
 
     if clusters or unannotated == 0:  # neither clusters nor strokes are single objects
         prediction_holds = "classes" if prediction_holds == "auto" else prediction_holds
@@ -93,7 +98,7 @@ def read_masks(
         prediction_is_bool=predicted.is_bool or first.has_object_ids,
         black_could_be_object=not second.has_object_ids and black_could_be_object(true),
     )
-    return Reading(grid, first, second, unannotated, scored, table, clues, notes)
+    return Reading(grid, first, second, unannotated, is_strokes, scored, table, clues, notes)
 
 
 def _side(

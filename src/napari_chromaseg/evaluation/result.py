@@ -15,7 +15,7 @@ from .pairing import Pairing
 from .reading import Reading
 from .shapes import mean_intensities, measure_objects
 
-_DESCRIPTIVE = ["name", "paired_with", "background", "unit"]
+DESCRIPTIVE = ["name", "paired_with", "background", "unit"]  # the columns that are not figures
 
 
 class Evaluation:
@@ -38,8 +38,9 @@ class Evaluation:
         self.grid = reading.grid
         self._planes, self._match_iou, self._tolerance = planes, match_iou, tolerance
         self._class_of = pairing.with_own_classes(reading.table)
-        known = {*reading.table.columns.tolist(), *self._class_of.values()}
-        self._ids = sorted(c for c in known if c is not None)
+        self._true_ids = pairing.reference_classes(reading.table)
+        predicted = (self._class_of[value] for value in reading.table.index.tolist())
+        self._ids = sorted(self._true_ids | {c for c in predicted if c is not None})
         self.classes = self._class_table()
 
     @property
@@ -62,7 +63,7 @@ class Evaluation:
     @property
     def means(self) -> pd.Series:
         """Each figure's mean over the classes other than the background, and how many are NaN."""
-        figures = self.classes[~self.classes["background"]].drop(columns=_DESCRIPTIVE).astype(float)
+        figures = self.classes[~self.classes["background"]].drop(columns=DESCRIPTIVE).astype(float)
         return pd.concat([figures.mean(), pd.Series({"undefined": figures.isna().sum().sum()})])
 
     @cached_property
@@ -107,9 +108,8 @@ class Evaluation:
         table[place] = true[place].fillna(predicted[place])
         table = table.astype({"frame": int}).assign(unit=self.grid.area_unit)
         wrong = (1 - table["iou"]) * np.fmax(table["reference_area"], table["predicted_area"])
-        return table.loc[wrong.sort_values(ascending=False, kind="stable").index].reset_index(
-            drop=True
-        )
+        order = wrong.sort_values(ascending=False, kind="stable").index
+        return table.loc[[] if self.reading.is_strokes else order].reset_index(drop=True)
 
     def class_stacks(self) -> tuple[np.ndarray, np.ndarray]:
         """The prediction and the reference as stacks of row numbers of `classes`."""
@@ -207,7 +207,8 @@ class Evaluation:
                     for g in groups
                 )
                 of_objects = of_objects.assign(**_compared(name, second, first))
-        table = table.join(of_objects.astype(float)[~table["background"]])
+        has_objects = ~(table["background"] | self.reading.is_strokes)
+        table = table.join(of_objects.astype(float)[has_objects])
         if self._planes:
             first, second = (
                 pd.Series(self._intensities(stack, len(rows))[:-1]) for stack in self.class_stacks()
@@ -222,7 +223,7 @@ class Evaluation:
         scores = np.full((len(self._ids), 2), np.nan)
         for row, class_id in enumerate(self._ids):
             report("Comparing outlines", row, len(self._ids))
-            if class_id != self.pairing.background:
+            if class_id != self.pairing.background and not self.reading.is_strokes:
                 scores[row] = boundary_scores(
                     predicted == row,
                     true == row,
@@ -233,9 +234,7 @@ class Evaluation:
         return scores
 
     def _name(self, class_id: int) -> str:
-        if class_id in self.reading.table.columns or class_id in self.pairing.classes.values():
-            return self.reading.reference.name_of(class_id)
-        return "none"
+        return self.reading.reference.name_of(class_id) if class_id in self._true_ids else "none"
 
     def _members(self, class_id: int) -> str:
         values = [value for value in self.reading.table.index if self._class_of[value] == class_id]

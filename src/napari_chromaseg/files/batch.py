@@ -73,9 +73,7 @@ class BatchReport:
     done: list[Path] = field(default_factory=list)
     skipped: list[Path] = field(default_factory=list)
     failed: dict[Path, str] = field(default_factory=dict)  # with the cause
-    backups: list[Path] = field(
-        default_factory=list
-    )  # edited or unknown files that were in the way
+    backups: list[Path] = field(default_factory=list)  # edited or unknown files in the way
     tables: dict[Path, list[Row]] = field(default_factory=dict)  # by CSV file, the areas first
 
     @property

@@ -26,13 +26,22 @@ def image_files(paths: PathName | Iterable[PathName]) -> list[Path]:
     return list(found.values())
 
 
+def existing_images(paths: PathName | Iterable[PathName]) -> list[Path]:
+    """Like `image_files`, but a file that does not exist is an error."""
+    files = image_files(paths)
+    for file in files:
+        with reading(file):
+            pass
+    return files
+
+
 def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
 def other_files(folder: Path) -> list[Path]:
-    """What `image_files` leaves out of a folder, but for hidden files and the system's own."""
-    return [path for path in _entries(folder) if not _is_image(path)]
+    """What `image_files` leaves out of a folder, but for tables and the system's own files."""
+    return [p for p in _entries(folder) if not _is_image(p) and p.suffix.lower() != ".csv"]
 
 
 def is_zarr(path: Path) -> bool:

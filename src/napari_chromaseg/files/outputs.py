@@ -5,7 +5,6 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
@@ -46,7 +45,8 @@ class Outputs:
             raise InputError(f"{out}: this name does not fit the format {file_format}.")
         if self.folder.exists() and not is_folder(self.folder):
             raise InputError(f"{self.folder}: this is not a folder for results. Choose another.")
-        self._records = dict(self._read_records())
+        records = (self.folder / _RECORDS).glob("*.json")
+        self._records = {path.stem: record for path in records if (record := _read_record(path))}
 
     def assigned(self, sources: list[Path], named: list[Path]) -> dict[Path, Path]:
         """A result's path for each source. Earlier results count as sources only if `named`."""
@@ -118,11 +118,6 @@ class Outputs:
             return False
         return record.written.get(self._name(path)) == digest(path)
 
-    def _read_records(self) -> Iterator[tuple[str, Record]]:
-        for path in (self.folder / _RECORDS).glob("*.json"):
-            with suppress(OSError, TypeError, ValueError):  # its result is simply made again
-                yield path.stem, Record(**json.loads(path.read_bytes()))
-
     def _free_names(self, inputs: dict[Path, Path]) -> dict[Path, Path]:
         """The plainest name that is no other image's. A result keeps the name that it has."""
         folder = self.folder.resolve()
@@ -151,6 +146,20 @@ class Outputs:
         stems = _stems(source)
         yield from (stem + self._suffix for stem in stems if wanted[stem.casefold()] == 1)
         yield from (f"{stems[1]}_{number}{self._suffix}" for number in count(1))
+
+
+def source_of_result(result: Path) -> Path | None:
+    """The image that a batch made `result` from, if it is still there."""
+    record = _read_record(result.parent / _RECORDS / f"{result.name}.json")
+    source = record and Path(os.path.normpath(result.parent.resolve() / record.source))
+    return source if source and source.exists() else None
+
+
+def _read_record(path: Path) -> Record | None:
+    try:
+        return Record(**json.loads(path.read_bytes()))
+    except (OSError, TypeError, ValueError):  # its result is simply made again
+        return None
 
 
 def digest(path: Path) -> str:

@@ -1,6 +1,7 @@
 """PNG, JPEG and BMP. Their dpi describes a print, so they have no pixel size."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from .info import FileInfo, Source, check_fits_memory
 from .orientation import upright, upright_shape
 
 # Used directly, since Image.open refuses large scans that are within our own limits.
-_DECODERS = {
+_DECODERS: dict[bytes, Callable[[Path], ImageFile]] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,

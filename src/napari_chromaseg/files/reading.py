@@ -59,7 +59,9 @@ def open_image(
         data = pixels()
         axes = axes or info.axes or as_image(data, spacing=spacing, fits=fits).axes
         image = as_image(Image(data, axes, info.spacing, info.unit), axes, spacing)
-        return image if unit is None else replace(image, unit=checked_unit(unit))
+        if unit and image.spacing is None:
+            raise InputError(f"it has no pixel size for the unit {unit}. Give the spacing too.")
+        return replace(image, unit=checked_unit(unit)) if unit else image
 
 
 def read_labels(path: PathName, photo: PathName | None = None, level: int = 0) -> ImageArray:

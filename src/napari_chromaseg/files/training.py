@@ -1,7 +1,5 @@
 """Images and their painted labels, from files."""
 
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,43 +9,24 @@ from ..images.image import Image
 from ..learning.strokes import Strokes
 from ..storage.archive import read_archive
 from ..storage.faults import reading
-from .folders import image_files, image_name
+from .folders import existing_images
+from .pairs import paired_by_name
 from .reading import describe, open_image, open_labels
 
-_LABELS_ENDING = re.compile(r"[ _.-]+(labels?|masks?|strokes|annotations?)$")
 
-
-def paired_by_name(images: list[Path], labels: list[Path]) -> tuple[dict[Path, Path], list[Path]]:
+def labelled_images(images: list[Path], labels: list[Path]) -> tuple[dict[Path, Path], list[Path]]:
     """Each image's labels file, and the images that have none."""
-    label_files = image_files(labels)
+    label_files = existing_images(labels)
     places = {path.resolve() for path in label_files}
-    image_paths = [path for path in image_files(images) if path.resolve() not in places]
-    for path in image_paths + label_files:
-        with reading(path):
-            pass
+    image_paths = [path for path in existing_images(images) if path.resolve() not in places]
     if not image_paths or not label_files:
         raise InputError("Name the images and the labels as separate files or folders.")
     if image_paths == images and label_files == labels and len(images) == len(labels) == 1:
         return {images[0]: labels[0]}, []
-    by_name = defaultdict(list)
-    for path in image_paths:
-        for name in {image_name(path).casefold(), path.name.casefold()}:
-            by_name[name].append(path)
-    pairs: dict[Path, Path] = {}
-    for path in label_files:
-        name = image_name(path).casefold()
-        found = by_name[name] or by_name[_LABELS_ENDING.sub("", name)]
-        if len(found) != 1:
-            raise InputError(
-                f"{path}: its name fits {' and '.join(map(str, found)) or 'no image'}. Give each "
-                "labels file the name of one image."
-            )
-        if pairs.setdefault(found[0], path) != path:
-            raise InputError(
-                f"{found[0]}: both {pairs[found[0]]} and {path} are named as its labels. Keep one."
-            )
-    ordered = {path: pairs[path] for path in image_paths if path in pairs}
-    return ordered, [path for path in image_paths if path not in pairs]
+    pairs, unpaired = paired_by_name(image_paths, label_files)
+    for path in filter(unpaired.__contains__, label_files):
+        raise InputError(f"{path}: {unpaired[path]} Give each labels file the name of one image.")
+    return pairs, list(unpaired)
 
 
 def open_painted(

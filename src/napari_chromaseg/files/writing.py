@@ -31,6 +31,7 @@ _UNIT_NAMES = {
     "inch": "inch",
 }
 _ZARR_ORDER = "TPC" + SPACE
+_ZARR_COMPRESSOR: Any = {"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 0}
 
 
 def save_image(path: PathName, values: np.ndarray, axes: str) -> None:
@@ -184,7 +185,7 @@ def _write_chunks(
         dtype=dtype,
         zarr_format=2,
         chunk_key_encoding={"name": "v2", "separator": "/"},
-        compressors={"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 0},
+        compressors=_ZARR_COMPRESSOR,
     )
     for index, values in pieces:
         array[tuple(index[i] for i in moved)] = values.transpose(moved)

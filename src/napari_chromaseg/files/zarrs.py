@@ -16,10 +16,10 @@ _BY_TYPE = {"time": "T", "channel": "C"}
 
 
 def open_zarr(path: Path, level: int) -> Source:
-    root = zarr.open(path, mode="r")
+    root: Any = zarr.open(path, mode="r")
     if isinstance(root, zarr.Array):
         check_level(level, 1)
-        names = getattr(root.metadata, "dimension_names", None) or root.attrs.get(
+        names: Any = getattr(root.metadata, "dimension_names", None) or root.attrs.get(
             "_ARRAY_DIMENSIONS", []
         )
         inner, axes = "", _letters([{"name": name} for name in names], root.ndim)
