@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .borders import rbf_borders
 from .kmeans import KMeans
 
 
@@ -9,3 +10,8 @@ def warm_up() -> None:
     """Compile what the default methods use. Call it in a background thread."""
     image = np.random.default_rng(0).random((16, 16, 3))
     KMeans().fit(image).quantize(image, interpolate=True)
+
+
+def warm_up_borders() -> None:
+    """Likewise for the default borders."""
+    rbf_borders(np.random.default_rng(0).random((16, 16, 3)))
