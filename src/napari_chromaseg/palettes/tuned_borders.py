@@ -33,8 +33,8 @@ _FINE, _COARSE, _SURROUNDINGS = 1.5, 4.0, 6.5
 _REACH = 8  # how far a border is followed once it has become faint
 # Contrasts are shares of the palette's width.
 _SURE = 0.12
-_STARK = 0.22  # of the fine contrast counts anyway, for thin lines and bold patterns
 _FAINT = 0.5  # of the contrast that is sure
+_STARK = 4.3  # times that is sure at the fine scale alone, as on thin lines and bold patterns
 _NOISE_MARGIN = 0.6  # of the noise's standard deviation, which smoothed noise does not reach
 _EVENING = 0.3  # 0 leaves the directions of colour as they are, and 0.5 makes them equally wide
 _NARROWEST = 0.01  # of the widest direction's variance
@@ -79,7 +79,8 @@ class _Rule:
         # A border stands out at both scales, and from its surroundings. Texture does neither.
         contrast = np.sqrt(middle(fine, shape) * np.sqrt(coarse))
         contrast -= middle(blurred(fine, self._blurs[2]), shape)
-        np.maximum(contrast, np.float32(_STARK) * middle(fine, shape), out=contrast)
+        stark = middle(fine, shape) - np.float32((_STARK - 1) * self.threshold)
+        np.maximum(contrast, stark, out=contrast)
         thin = crests(fine, slopes, shape)
         sure = thin & (contrast > np.float32(self.threshold))
         faint = thin & (contrast > np.float32(_FAINT * self.threshold))

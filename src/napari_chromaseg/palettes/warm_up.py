@@ -10,8 +10,4 @@ def warm_up() -> None:
     """Compile what the default methods use. Call it in a background thread."""
     image = np.random.default_rng(0).random((16, 16, 3))
     KMeans().fit(image).quantize(image, interpolate=True)
-
-
-def warm_up_borders() -> None:
-    """Likewise for the default borders."""
-    rbf_borders(np.random.default_rng(0).random((16, 16, 3)))
+    rbf_borders(image)

@@ -1,0 +1,100 @@
+"""The RBF Borders widget."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox, FloatSpinBox
+from napari import Viewer
+
+from ..defaults import BORDER_ALPHA, BORDER_P
+from ..images.axes import size_of
+from ..palettes.borders import plan_borders
+from .controls import Choice, Folded, column, labelled
+from .filling import Display, Task
+from .layers.colours import class_colormap, default_colour
+from .layers.outputs import output_of
+from .layers.source import Source
+from .one_click import OneClickWidget
+
+_DIRECTIONS = [("All", None), ("Left to right (X)", "X"), ("Top to bottom (Y)", "Y")]
+_DEPTH_DIRECTIONS = [("Within each plane (YX)", "YX"), ("Between planes (Z)", "Z")]
+
+
+class BordersWidget(OneClickWidget):
+    method = "borders"
+    action = "Find borders"
+    advice = "Press Find borders to outline the regions of different colour or brightness."
+
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(napari_viewer)
+        self.automatic = CheckBox(
+            value=True,
+            text="Automatic",
+            tooltip="Thin borders, tuned to the image. Untick to set the published rule by hand.",
+        )
+        self.alpha = _share(BORDER_ALPHA, "alpha: higher keeps only the stronger borders")
+        self.p = _share(BORDER_P, "p: the weight of the nearest pixel against the one beyond it")
+        self.direction = Choice(tooltip="The direction in which neighbouring colours are compared")
+        self._by_hand = column(labelled("Selectivity", self.alpha), labelled("Sharpness", self.p))
+        self.set_form(
+            self.picker,
+            self.automatic,
+            self._by_hand,
+            labelled("Direction", self.direction),
+            Folded("Advanced", labelled("Seed", self.seed)),
+            self.run_button,
+            self.whole_button,
+        )
+        self.automatic.changed.connect(self._update_form)
+        self.picker.source_changed.connect(self._update_form)
+        self._update_form()
+
+    def run(self) -> None:
+        source, rule = self.picker.required_source(), self._rule()
+        image = source.image()
+        style = {
+            "colormap": class_colormap({1: default_colour(2)}),
+            "opacity": 1.0,
+            "metadata": {"chromaseg_picture": True},
+        }
+
+        def prepare() -> tuple[None, list[Task]]:
+            plan = plan_borders(image, **rule)
+            plan = replace(plan, operation=replace(plan.operation, dtype=np.uint8))  # as in napari
+            return None, [Task(plan, Display((self.method,), "borders", style=style))]
+
+        self._start(source, prepare, lambda _: None)
+
+    def _rule(self) -> dict[str, Any]:
+        by_hand = {} if self.automatic.value else {"alpha": self.alpha.value, "p": self.p.value}
+        return {**by_hand, "directions": self.direction.value, "seed": self.seed.value}
+
+    def _on_filled(self) -> None:
+        super()._on_filled()
+        layer = self._source and output_of(self._source.layer, (self.method,)).layer(self.viewer)
+        if layer is None:
+            return
+        if not isinstance(layer.data, np.ndarray) or layer.data.any():
+            self.status.say(f"The borders are in the layer '{layer.name}'.")
+        elif self.automatic.value:
+            self.status.say("No borders were found: nothing stands out from the image's noise.")
+        else:
+            self.status.say("No borders were found. Lower the selectivity, or tick Automatic.")
+
+    def _depends_on(self, source: Source) -> object:
+        proportions = np.divide(source.spacing, min(source.spacing)) if source.spacing else ()
+        stretched = {axis: round(n, 6) for axis, n in enumerate(proportions) if n != 1}
+        return super()._depends_on(source), stretched
+
+    def _update_form(self, *_: object) -> None:
+        self._by_hand.visible = not self.automatic.value
+        source = self.picker.source
+        has_depth = source is not None and size_of("Z", source.axes, source.data.shape) > 1
+        offered = _DIRECTIONS + _DEPTH_DIRECTIONS * has_depth
+        chosen = self.direction.value
+        self.direction.offer(offered, chosen if chosen in dict(offered).values() else None)
+
+
+def _share(value: float, tooltip: str) -> FloatSpinBox:
+    return FloatSpinBox(value=value, min=0.01, max=1, step=0.02, tooltip=tooltip)

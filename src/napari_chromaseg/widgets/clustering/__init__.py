@@ -1,0 +1,1 @@
+"""The LARFSOM and K-means widgets."""
