@@ -122,9 +122,9 @@ def source_of(viewer: Viewer, layer: Layer | None) -> Source:
         raise InputError("Open an image first: File > Open File(s), or File > Open Sample.")
     layers = channel_layers(viewer, layer)
     chosen, shape = _still_valid_choices(layers), _full_shape(layers)
-    stated_axes = chosen.get("axes") or _stated_axes(layers)
+    stated_axes = chosen.get("axes") or axes_given_by(layers)
     axes = stated_axes or readings(layers)[0]
-    spacing, unit = given = _stated_spacing(layers, axes)
+    spacing, unit = given = spacing_given_by(layers, axes)
     if len(chosen.get("spacing") or ()) == sum(axis in SPACE for axis in axes):
         spacing, unit = tuple(chosen["spacing"]), chosen["unit"]
     return Source(
@@ -185,20 +185,20 @@ def _full_shape(layers: tuple[Layer, ...]) -> Shape:
     return (len(layers),) * (len(layers) > 1) + tuple(pixels_of(layers[0]).shape)
 
 
-def _stated_axes(layers: tuple[Layer, ...]) -> str | None:
-    layer = layers[0]
+def axes_given_by(layers: tuple[Layer, ...]) -> str | None:
+    layer, is_rgb = layers[0], getattr(layers[0], "rgb", False)
     names = [_AXIS_NAMES.get(name.lower(), name.upper()) for name in layer.axis_labels]
-    axes = "".join(names) + "C" * layer.rgb
+    axes = "".join(names) + "C" * is_rgb
     if not (set(names) <= set("PTCZYX") and {"Y", "X"} <= set(names)):
         info = file_info(layer)
         axes = (info and info.axes) or ""
     if len(layers) > 1 and axes:
         axes = "C" + axes
     usable = len(set(axes.replace("S", "C"))) == len(axes) == len(_full_shape(layers))
-    return axes if usable and (axes[-1] in CHANNEL or not layer.rgb) else None
+    return axes if usable and (axes[-1] in CHANNEL or not is_rgb) else None
 
 
-def _stated_spacing(
+def spacing_given_by(
     layers: tuple[Layer, ...], axes: str
 ) -> tuple[tuple[float, ...] | None, str | None]:
     layer = layers[0]
