@@ -14,7 +14,7 @@ from ..images.axes import CHANNEL, FRAME, SPACE, Shape, without_channels
 from ..images.image import Image, as_image, reordered
 from ..images.units import conversion, length_unit
 
-_ORDER = FRAME + SPACE
+AXIS_ORDER = FRAME + SPACE  # a mask that does not name its axes has the last of these
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,21 @@ class Grid:
         return self.length_unit + ("³" if self.is_volume else "²")
 
     def stacked(self, array: np.ndarray) -> np.ndarray:
-        ordered = reordered(np.asarray(array), self.axes, _ORDER)
+        ordered = reordered(np.asarray(array), self.axes, AXIS_ORDER)
         return np.ascontiguousarray(ordered.reshape(-1, *ordered.shape[-len(self.space) :]))
 
     def unstacked(self, stack: np.ndarray) -> ImageArray:
         sizes = dict(zip(self.axes, self.shape, strict=True))
-        ordered = stack.reshape([sizes.get(axis, 1) for axis in _ORDER])
-        return ImageArray(reordered(ordered, _ORDER, self.axes), self.axes, self.spacing, self.unit)
+        ordered = stack.reshape([sizes.get(axis, 1) for axis in AXIS_ORDER])
+        return ImageArray(
+            reordered(ordered, AXIS_ORDER, self.axes), self.axes, self.spacing, self.unit
+        )
 
     def index(self, frame: int, position: Sequence[float]) -> tuple[float, ...]:
         """A place in a stack, as coordinates along the mask's own axes."""
         sizes = dict(zip(self.axes, self.shape, strict=True))
         frames = np.unravel_index(frame, [sizes.get(axis, 1) for axis in FRAME])
-        where = dict(zip(FRAME + self.space, [*frames, *position], strict=True))
+        where: dict[str, Any] = dict(zip(FRAME + self.space, [*frames, *position], strict=True))
         return tuple(float(where.get(axis, 0)) for axis in self.axes)
 
 
@@ -112,7 +114,7 @@ def _as_mask(
             axes = given
     if not axes:
         coloured = len(shape) > 2 and shape[-1] in (3, 4) and min(shape[-3:-1]) > 4
-        axes = _ORDER[coloured - len(shape) :] + "S" * coloured
+        axes = AXIS_ORDER[coloured - len(shape) :] + "S" * coloured
     image = as_image(mask, axes, spacing)
     if math.prod(without_channels(image.axes, shape)) > MAX_MASK_PIXELS:
         raise InputError(

@@ -81,7 +81,7 @@ def _one_plane(planes: list[np.ndarray], has_alpha: bool, name: str) -> tuple[np
         )
     top = max(np.nanmax(plane) for plane in planes)
     scale = 255 if top <= 1 else 1 if top <= 255 else 255 / 65535
-    packed = np.zeros(planes[0].shape, np.uint32)
+    packed: np.ndarray = np.zeros(planes[0].shape, np.uint32)
     for plane in planes:
         level = plane if scale == 1 else np.rint(np.nan_to_num(plane * float(scale)))
         packed = packed << 8 | level.astype(np.uint8)

@@ -46,7 +46,7 @@ class Side:
 
 def evidently_objects(mask: Mask) -> bool:
     """Whether the mask alone shows that it has one id per object."""
-    return np.count_nonzero(mask.values) >= _FEWEST_EVIDENT_OBJECTS and _could_be_objects(mask)
+    return int(np.count_nonzero(mask.values)) >= _FEWEST_EVIDENT_OBJECTS and _could_be_objects(mask)
 
 
 def holds_objects(mask: Mask, other: Mask, found: Overlaps) -> bool:
@@ -119,7 +119,7 @@ def black_could_be_object(mask: Mask) -> bool:
 
 def _could_be_objects(mask: Mask) -> bool:
     is_object = mask.values != _background_of_objects(mask)
-    count = np.count_nonzero(is_object)
+    count = int(is_object.sum())
     if count < 2:
         return False
     if count > MAX_CLUSTERS and not mask.is_colour and _is_patchy(mask):

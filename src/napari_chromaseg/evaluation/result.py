@@ -146,7 +146,7 @@ class Evaluation:
     @cached_property
     def _matches(self) -> Matches:
         is_object = np.array([c != self.pairing.background for c in self._ids] + [False])
-        sides = []
+        sides: list[Numbered] = []
         for side, rows in zip(
             (self.reading.prediction, self.reading.reference), self._rows_of_codes, strict=True
         ):

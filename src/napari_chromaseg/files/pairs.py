@@ -34,7 +34,7 @@ def paired_by_name(first: list[Path], second: list[Path]) -> Pairs:
             if len(ones) == len(others) == 1:
                 partners[ones[0]] = others[0]
             elif ones and others:
-                rivals = " and ".join(map(str, max(ones, others, key=len)))
+                rivals = " and ".join(map(str, ones if len(ones) > 1 else others))
                 doubts |= dict.fromkeys(ones + others, f"the names of {rivals} fit equally well.")
             else:
                 sides[0] += ones

@@ -1,0 +1,111 @@
+"""The evaluation on the canvas: the overlay or the outlines, their legend, and the flip key."""
+
+from collections.abc import Callable
+
+import numpy as np
+from magicgui.widgets import Container
+from napari.layers import Labels, Layer
+from napari.utils.colormaps import DirectLabelColormap
+from qtpy.QtCore import Qt
+
+from ...evaluation import overlay
+from ...evaluation.result import Evaluation
+from ..base import BaseWidget
+from ..controls import Choice, column, note, row
+from ..layers.outputs import Output, output_of
+from .layout import Layout
+from .masks import PICTURE_KEY
+
+FLIP_KEY = "Shift-F"
+
+_BOTH, _REFERENCE, _PREDICTION = "Both masks", "Reference only", "Prediction only"
+
+
+class Display(Container):
+    def __init__(self, host: BaseWidget, redraw: Callable[[], None]) -> None:
+        self._viewer = host.viewer
+        self._output: Output | None = None
+        self._codes = list(overlay.NAMES)
+        self.style = Choice(tooltip="Colour the pixels by their error, or outline both masks")
+        self.style.offer([("Show errors", "errors"), ("Show outlines", "outlines")], "errors")
+        self.class_id = Choice(tooltip="The class to show")
+        self.side = Choice(tooltip=f"Press {FLIP_KEY} over the image to flip between the masks")
+        self.side.offer([(side, side) for side in (_BOTH, _REFERENCE, _PREDICTION)], _BOTH)
+        flip = host.button(f"Flip ({FLIP_KEY})", self.flip, "Reference and prediction in turn")
+        self.legend = note()
+        self.legend.native.setTextFormat(Qt.TextFormat.RichText)
+        form = column(self.legend, row(self.style, self.class_id), row(self.side, flip))
+        super().__init__(widgets=[form], labels=False)
+        self.margins = (0, 0, 0, 0)
+        self.style.changed.connect(redraw)
+        self.class_id.changed.connect(redraw)
+        self.side.changed.connect(self._recolour)
+
+    @property
+    def layer(self) -> Layer | None:
+        return self._output.layer(self._viewer) if self._output else None
+
+    def offer_classes(self, classes: list[tuple[str, int]]) -> None:
+        ids = [class_id for _, class_id in classes]
+        current = self.class_id.value if self.class_id.value in ids else None
+        self.class_id.offer([("All classes", None), *classes], current)
+
+    def painter(self, result: Evaluation) -> Callable[[], np.ndarray]:
+        """The work of drawing what the controls now ask for."""
+        draw = overlay.overlay if self.style.value == "errors" else overlay.outlines
+        class_id = self.class_id.value
+        return lambda: np.asarray(draw(result, class_id))
+
+    def show_picture(self, picture: np.ndarray, reference: Layer, layout: Layout) -> None:
+        self._output = output_of(reference, "evaluation")
+        is_mixed = self.style.value == "errors" and picture.max() == overlay.WRONG_CLASS
+        self._codes = [c for c in overlay.NAMES if c != overlay.WRONG_CLASS or is_mixed]
+        layer = self._output.show(
+            self._viewer,
+            Labels,
+            picture.reshape(layout.shape),
+            "Evaluation",
+            layout.placement,
+            colormap=self._colormap(),
+            metadata={PICTURE_KEY: True},
+        )
+        layer.visible, layer.opacity = True, 0.7 if self.style.value == "errors" else 1.0
+        self.bind_key()
+
+    def outdate(self) -> None:
+        if self._output:
+            self._output.outdate()
+
+    def flip(self, _viewer: object = None) -> None:
+        self.side.value = _PREDICTION if self.side.value == _REFERENCE else _REFERENCE
+
+    def bind_key(self) -> None:
+        if self._output:
+            self._viewer.bind_key(FLIP_KEY, self.flip, overwrite=True)
+
+    def release_key(self) -> None:
+        if self._output:
+            self._viewer.bind_key(FLIP_KEY, None, overwrite=True)
+
+    def _recolour(self) -> None:
+        colormap = self._colormap()
+        if self.layer is not None:
+            self.layer.colormap = colormap
+
+    def _colormap(self) -> DirectLabelColormap:
+        """The colours for the chosen side. The legend is set to match."""
+        names = overlay.NAMES if self.style.value == "errors" else overlay.OUTLINE_NAMES
+        colours = {code: overlay.COLOURS[code] for code in self._codes}
+        legend = {names[code]: colour for code, colour in colours.items() if code in names}
+        if self.side.value != _BOTH:
+            own, other = overlay.REFERENCE, overlay.PREDICTION
+            own, other = (own, other) if self.side.value == _REFERENCE else (other, own)
+            colours = {code: overlay.COLOURS[own] for code in self._codes if code != other}
+            legend = {overlay.OUTLINE_NAMES[own]: overlay.COLOURS[own]}
+        self.legend.value = " &nbsp; ".join(
+            f'<span style="background: {colour}">{"&nbsp;" * 4}</span>&nbsp;'
+            + name.replace(" ", "&nbsp;")
+            for name, colour in legend.items()
+        )
+        unlisted: dict[int | None, str] = {None: "transparent"}
+        return DirectLabelColormap(color_dict=unlisted | colours)
