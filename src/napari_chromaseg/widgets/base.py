@@ -4,15 +4,18 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 from magicgui.widgets import Container, PushButton, Widget
 from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
-from qtpy.QtWidgets import QScrollArea, QWidget
+from qtpy.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QWidget
 
-from .controls import column
+from .controls import Folded, column
 from .jobs import JobRunner, explained
 from .status import Status
+
+Docked = TypeVar("Docked", bound="BaseWidget")
 
 _compiler = ThreadPoolExecutor(1, thread_name_prefix="chromaseg-compile")
 
@@ -33,7 +36,8 @@ class BaseWidget(Container):
         self.extend([self.status, self._form])
         self.margins = (6, 4, 2, 4)
         self.native.layout().setSpacing(2)
-        self.native.layout().addWidget(_Scroller(self._form.native), stretch=1)
+        self._scroller = _Scroller(self._form.native)
+        self.native.layout().addWidget(self._scroller, stretch=1)
         self._dock = _DockWatcher(self.native)
         self._dock.closed.connect(self.stop)
         self._dock.opened.connect(self.resume)
@@ -44,6 +48,9 @@ class BaseWidget(Container):
 
     def set_form(self, *parts: Widget | QWidget) -> None:
         """Lay out the controls, from top to bottom."""
+        for part in parts:
+            if isinstance(part, Folded):
+                part.toggle.changed.connect(lambda _=None, part=part: self.reveal(part))
         self._form.append(column(*parts))
         self._form.native.layout().addStretch()
 
@@ -65,6 +72,10 @@ class BaseWidget(Container):
                 "QPushButton:hover { background: #4683de }"
             )
         return button
+
+    def reveal(self, part: Widget) -> None:
+        """Scroll to a part of the form, once it has taken its new size."""
+        self._scroller.reveal_soon(part.native)
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -104,6 +115,17 @@ class _Scroller(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setMinimumWidth(310)
         self.setWidget(content)
+        self._wanted = content
+        self._laid_out = QTimer(self)
+        self._laid_out.setSingleShot(True)
+        self._laid_out.timeout.connect(self._reveal)
+
+    def reveal_soon(self, part: QWidget) -> None:
+        self._wanted = part
+        self._laid_out.start(50)
+
+    def _reveal(self) -> None:
+        self.ensureWidgetVisible(self._wanted, 0, 0)
 
     def sizeHint(self) -> QSize:
         return QSize(340, 480)
@@ -121,6 +143,10 @@ class _DockWatcher(QObject):
         self._settled = QTimer(self)  # moving a dock also hides it, for a moment
         self._settled.setSingleShot(True)
         self._settled.timeout.connect(self._close)
+        self._is_new = True
+        self._placed = QTimer(self)
+        self._placed.setSingleShot(True)
+        self._placed.timeout.connect(self._join_tabs)
         widget.installEventFilter(self)
 
     def eventFilter(self, widget: QObject, event: QEvent) -> bool:  # type: ignore[override]
@@ -131,12 +157,45 @@ class _DockWatcher(QObject):
             self._settled.start(0)
         elif kind == QEvent.Type.Show:
             self._settled.stop()
+            if self._is_new:
+                self._is_new = False
+                self._placed.start(0)
             if not self._is_open:
                 self._is_open = True
                 self.opened.emit()
         return False
 
+    def _join_tabs(self) -> None:
+        """napari stacks docks, and two of ours leave each other no room on a laptop."""
+        dock = _dock_around(self)
+        window = dock.parent() if dock else None
+        if dock and isinstance(window, QMainWindow) and not dock.isFloating():
+            for other in map(_dock_around, window.findChildren(_DockWatcher)):
+                is_beside = other and window.dockWidgetArea(other) == window.dockWidgetArea(dock)
+                if other and other is not dock and is_beside and not other.isFloating():
+                    window.tabifyDockWidget(other, dock)
+                    dock.raise_()
+                    return
+
     def _close(self) -> None:
         if self._is_open:
             self._is_open = False
             self.closed.emit()
+
+
+def _dock_around(part: QObject | None) -> QDockWidget | None:
+    while part is not None and not isinstance(part, QDockWidget):
+        part = part.parent()
+    return part
+
+
+def open_dock(viewer: Viewer, kind: type[Docked], title: str) -> Docked:
+    """Bring a widget to the front, opening it as the Plugins menu would if need be."""
+    widget = next((w for w in viewer.window.dock_widgets.values() if type(w) is kind), None)
+    if widget is None:
+        widget = kind(viewer)
+        viewer.window.add_dock_widget(widget, name=f"{title} (Chromaseg)")
+    if dock := _dock_around(widget.native):
+        dock.show()
+        dock.raise_()
+    return widget

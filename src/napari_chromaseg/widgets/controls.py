@@ -17,7 +17,7 @@ from qtpy.QtWidgets import (
 )
 
 _LABEL_WIDTH = 78
-_ROW_HEIGHT = 22
+ROW_HEIGHT = 22
 _MOST_ROWS = 6
 
 
@@ -73,6 +73,7 @@ class TickList(QListWidget):
             self.clear()
             for line in range(len(lines)):
                 box = QCheckBox()
+                box.setStyleSheet("::indicator:unchecked { border: 1px solid gray }")
                 box.clicked.connect(self.ticked)
                 self.addItem("")
                 self.setItemWidget(self.item(line), box)
@@ -86,10 +87,11 @@ class TickList(QListWidget):
         return [self.itemWidget(self.item(line)) for line in range(self.count())]
 
 
-def fit_rows(view: QAbstractItemView, rows: int) -> None:
-    """Make a list as tall as its rows, up to a point. Beyond that it scrolls."""
-    view.setStyleSheet(f"::item {{ height: {_ROW_HEIGHT}px; padding: 0; margin: 0 }}")
-    view.setFixedHeight(_ROW_HEIGHT * min(max(rows, 1), _MOST_ROWS) + 6)
+def fit_rows(view: QAbstractItemView, rows: int, extra: int = 0) -> None:
+    """Make a list as tall as its rows, up to a point, and `extra` ones for headings."""
+    view.setStyleSheet(f"::item {{ height: {ROW_HEIGHT}px; padding: 0; margin: 0 }}")
+    view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    view.setFixedHeight(ROW_HEIGHT * (min(max(rows, 1), _MOST_ROWS) + extra) + 6)
 
 
 def heading(text: str) -> Label:

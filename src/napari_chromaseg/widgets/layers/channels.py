@@ -60,6 +60,8 @@ def sibling_channels(layers: Sequence[Layer], layer: Layer) -> list[Layer]:
     napari shows channels in different colours, each added to the first. Images that merely have
     the same size cover each other instead.
     """
+    if not any(other.blending == "additive" for other in layers):
+        return [layer]
     groups: list[list[Layer]] = []
     for other in possible_channels(layers, layer):
         home = next((group for group in reversed(groups) if _belongs(other, group)), None)

@@ -30,8 +30,15 @@ def class_colormap(colours: Mapping[int, str] | None = None) -> DirectLabelColor
 
 def colour_in(layer: Labels, class_id: int) -> str:
     """The colour that a layer gives to a class, or the default if it has none of its own."""
-    colour = hex_colour(layer.colormap.map(class_id))
+    colour = shown_colour(layer, class_id)
     return default_colour(class_id) if colour in (_UNLISTED, "#000000") else colour
+
+
+def shown_colour(layer: Labels, class_id: int) -> str:
+    colormap = layer.colormap
+    if isinstance(colormap, DirectLabelColormap):
+        return hex_colour(colormap.color_dict.get(class_id, colormap.default_color))
+    return hex_colour(colormap.colors[(class_id - 1) % (len(colormap.colors) - 1) + 1])
 
 
 def hex_colour(colour: object) -> str:

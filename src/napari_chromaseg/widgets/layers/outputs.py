@@ -20,6 +20,8 @@ INCOMPLETE = "incomplete"
 OUT_OF_DATE = "out of date"
 EMPTY = "empty"
 
+PICTURE_KEY = "chromaseg_picture"  # in the metadata of Labels layers that show no mask
+
 _CHECKSUM_UP_TO = 2**23  # bytes
 
 _outputs: WeakKeyDictionary[Layer, dict[Hashable, "Output"]] = WeakKeyDictionary()
@@ -57,6 +59,7 @@ class Output:
         self._source = ref(source)
         self._layer: ref[Layer] | None = None
         self._checksum: int | None = None
+        self._name = ""
         self._writing = False
         self._grid = np.ones(0)  # the source's pixels per pixel of this layer
         source.events.data.connect(self.outdate)
@@ -90,6 +93,7 @@ class Output:
             layer = None
         if layer is None:
             layer = kind(data, name=name, **placement.options(), **style)
+            self._name = name
             self._add(viewer, layer)
         else:
             with self._own_change():
@@ -132,8 +136,14 @@ class Output:
         layer.name = f"{name} ({caveat})" if caveat else name
 
     def outdate(self, _event: object = None) -> None:
-        if (layer := self._own_layer) is not None and caveat(layer) != EMPTY:
+        if (layer := self._own_layer) is not None and caveat(layer) not in (EMPTY, INCOMPLETE):
             self.mark(OUT_OF_DATE)
+
+    def rename(self, name: str) -> None:
+        """Change the layer's name, unless the user has given it one."""
+        layer = self._own_layer
+        if layer is not None and name != self._name and layer.name.startswith(self._name):
+            layer.name, self._name = name + layer.name.removeprefix(self._name), name
 
     @property
     def _own_layer(self) -> Layer | None:

@@ -1,18 +1,22 @@
 """What the user is looking at, in an image's own pixels, and moving the camera."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from weakref import WeakSet
 
 import numpy as np
 from napari import Viewer
-from napari.layers import Image as ImageLayer
+from napari.layers import Layer
 
 from ...images.axes import CHANNEL
+from .channels import is_input_image
 from .outputs import outputs_of
 from .source import Source
 
 View = dict[str, tuple[int, int]]  # start and stop along each axis but the channels
 
 _CLOSE_UP = 2  # screen pixels per image pixel
+
+_hidden: WeakSet[Layer] = WeakSet()  # by us, as opposed to the user
 
 
 def view_of(viewer: Viewer, source: Source) -> View:
@@ -49,17 +53,31 @@ def look_at(viewer: Viewer, source: Source, position: Sequence[float]) -> None:
     camera.zoom = max(camera.zoom, _CLOSE_UP / pixel)
 
 
-def uncover(viewer: Viewer, source: Source) -> None:
-    """Show an image, and hide the opaque images above it and the results of other images."""
-    lowest = min(viewer.layers.index(layer) for layer in source.layers)
-    if not any(layer.visible for layer in source.layers):
-        for layer in source.layers:
-            layer.visible = True
-    for position, layer in enumerate(viewer.layers):
-        if layer in source.layers:
-            continue
-        covers = position > lowest and isinstance(layer, ImageLayer) and layer.opacity == 1
-        results = [output.layer(viewer) for output in outputs_of(layer).values()]
-        for hidden in [layer] * covers + results:
-            if hidden is not None and hidden.visible:
-                hidden.visible = False
+def uncover(viewer: Viewer, source: Source, strokes: Mapping[Layer, Layer] | None = None) -> None:
+    """Show an image, and hide what belongs to other images in the same place.
+
+    That is their results, their `strokes` (by image layer), and themselves if they are in the way.
+    """
+    strokes = strokes or {}
+    lowest = min(source.layers, key=viewer.layers.index)
+    is_hidden = not any(layer.visible for layer in source.layers)
+    for image in filter(is_input_image, viewer.layers):
+        results = [output.layer(viewer) for output in outputs_of(image).values()]
+        companions = [layer for layer in (*results, strokes.get(image)) if layer is not None]
+        if image in source.layers:
+            for layer in (image, *companions):
+                if layer in _hidden or (layer is image and is_hidden):
+                    _hidden.discard(layer)
+                    layer.visible = True
+        elif _overlap(image, lowest) and not viewer.canvas.grid.enabled:
+            is_above = viewer.layers.index(image) > viewer.layers.index(lowest)
+            is_in_the_way = image.opacity == 1 if is_above else lowest.blending == "additive"
+            for layer in [image] * is_in_the_way + companions:
+                if layer.visible:
+                    _hidden.add(layer)
+                    layer.visible = False
+
+
+def _overlap(layer: Layer, other: Layer) -> bool:
+    own, theirs = layer.extent.world[:, -2:], other.extent.world[:, -2:]
+    return bool(((own[0] < theirs[1]) & (theirs[0] < own[1])).all())
