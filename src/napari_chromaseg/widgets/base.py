@@ -17,6 +17,12 @@ from .status import Status
 
 Docked = TypeVar("Docked", bound="BaseWidget")
 
+_MAIN_STYLE = (
+    "QPushButton { font-weight: bold; padding: 6px }"
+    "QPushButton:enabled { background: #2f6fd0; color: white }"
+    "QPushButton:hover { background: #4683de }"
+)
+
 _compiler = ThreadPoolExecutor(1, thread_name_prefix="chromaseg-compile")
 
 
@@ -65,12 +71,7 @@ class BaseWidget(Container):
 
         button = PushButton(text=text, tooltip=tooltip)
         button.changed.connect(act)
-        if main:
-            button.native.setStyleSheet(
-                "QPushButton { font-weight: bold; padding: 6px }"
-                "QPushButton:enabled { background: #2f6fd0; color: white }"
-                "QPushButton:hover { background: #4683de }"
-            )
+        mark_as_main(button, main)
         return button
 
     def reveal(self, part: Widget) -> None:
@@ -99,6 +100,12 @@ class BaseWidget(Container):
     def _on_cancel(self) -> None:
         self.cancel()
         self.status.say("Cancelled.")
+
+
+def mark_as_main(button: PushButton, is_main: bool) -> None:
+    style = _MAIN_STYLE if is_main else ""
+    if button.native.styleSheet() != style:
+        button.native.setStyleSheet(style)
 
 
 @cache

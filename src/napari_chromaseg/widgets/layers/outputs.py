@@ -124,6 +124,10 @@ class Output:
         yield layer.data
         self._checksum = _checksum(layer.data)
 
+    @property
+    def caveat(self) -> str | None:
+        return None if (layer := self._own_layer) is None else _caveats.get(layer)
+
     def mark(self, caveat: str | None) -> None:
         """Say in the layer's name why it is not a finished result, or take that note off."""
         layer = self._own_layer
@@ -136,7 +140,7 @@ class Output:
         layer.name = f"{name} ({caveat})" if caveat else name
 
     def outdate(self, _event: object = None) -> None:
-        if (layer := self._own_layer) is not None and caveat(layer) not in (EMPTY, INCOMPLETE):
+        if self.caveat not in (EMPTY, INCOMPLETE):
             self.mark(OUT_OF_DATE)
 
     def rename(self, name: str) -> None:

@@ -1,0 +1,47 @@
+"""Starting napari with the plugin open, for chromaseg gui and chromaseg demo."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import napari
+from napari import Viewer
+
+from ..files.folders import image_files
+from .base import open_dock
+from .evaluation.widget import EvaluationWidget
+from .layers.opening import layers_for_file
+from .layers.origins import PLUGIN
+from .painting.widget import ClassifierWidget, HybridWidget
+
+
+def open_gui(paths: Sequence[Path]) -> None:
+    """Open images, folders of images or a project beside the Pixel Classifier."""
+    projects = [path for path in paths if path.suffix.lower() == ".chromaseg"]
+    images = image_files(path for path in paths if path not in projects)
+    layers = [layer for path in images for layer in layers_for_file(path)]
+    viewer = Viewer()
+    for layer in layers:
+        viewer.add_layer(layer)
+    widget = open_dock(viewer, ClassifierWidget, ClassifierWidget.title)
+    for path in projects:
+        widget.open_project(path)
+    napari.run()
+
+
+def open_demo() -> None:
+    show_demo(Viewer())
+    napari.run()
+
+
+def show_demo(viewer: Viewer) -> None:
+    """Segment the seedlings from their starter strokes, and score the mask."""
+    viewer.open_sample(PLUGIN, "seedlings")
+    hybrid = open_dock(viewer, HybridWidget, HybridWidget.title)
+
+    def score() -> None:
+        hybrid.mask_finished.disconnect(score)
+        evaluation = open_dock(viewer, EvaluationWidget, "Evaluation")
+        with evaluation.reporting():
+            evaluation.evaluate()
+
+    hybrid.mask_finished.connect(score)

@@ -1,0 +1,1 @@
+"""The Pixel Classifier and Hybrid widgets: paint, see the mask, paint again."""

@@ -1,0 +1,39 @@
+"""What the status line proposes as the next step."""
+
+from ...learning.classifier import PixelClassifier
+from .class_panel import ClassPanel
+
+OPEN_AN_IMAGE = "Open an image (File > Open File(s), or File > Open Sample), or a saved project."
+CLICK_SEGMENT = "Live update is off. Click Segment when you have painted enough."
+
+
+def paint_more(panel: ClassPanel, can_paint: bool, model: PixelClassifier | None) -> str:
+    if not can_paint:
+        return "Click Start painting, and paint a few strokes on each class."
+    first, second = (
+        panel.classes.name(class_id)
+        for class_id in sorted(panel.list.ids, key=lambda i: i not in panel.counts)[:2]
+    )
+    if not panel.counts:
+        return f"Nothing is painted yet. Paint a few strokes on '{first}', then on '{second}'."
+    kept = " Until then the last model stays." if model else ""
+    return f"Only '{first}' is painted. Click '{second}' in the list and paint it too.{kept}"
+
+
+def improve(can_paint: bool, is_learnt_from: bool, is_preview: bool) -> str:
+    if is_preview:
+        return (
+            "Only what is in view is computed. Paint to correct it; Segment does the whole image."
+        )
+    if not can_paint:
+        return "The model was applied to this image. If the mask is wrong, click Start painting."
+    if not is_learnt_from:
+        return "The model ignores these strokes. To train on them, tick the image under Learn from."
+    return "Paint where the mask is wrong, or click Paint here next. When it is right, save it."
+
+
+def mask_edited(name: str) -> str:
+    return (
+        f"You changed the mask itself, so it is kept as '{name}'. To teach the model instead, "
+        "click a class in the list and paint."
+    )
