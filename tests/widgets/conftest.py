@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from napari._app_model import get_app_model
 from qtpy.QtCore import QEvent, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QAbstractButton, QApplication
@@ -31,7 +30,9 @@ def open_widget(make_napari_viewer):
 
     def open_widget(viewer, name, route="proxy"):
         if route == "menu":
-            get_app_model().commands.execute_command(f"{PLUGIN}:{name}").result()
+            (ours,) = [a for a in viewer.window.plugins_menu.actions() if a.text() == "Chromaseg"]
+            (entry,) = [a for a in ours.menu().actions() if a.text().startswith(name)]
+            entry.trigger()
             widget = viewer.window.dock_widgets[f"{name} (Chromaseg)"]
         else:
             _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)

@@ -19,7 +19,7 @@ class Status(Container):
         self.is_problem = False
         self._runners: list[JobRunner] = []
         self._message = note()
-        self._message.native.setMinimumHeight(3 * self._message.native.fontMetrics().height() + 8)
+        self._message.native.setMinimumHeight(3 * self._message.native.fontMetrics().height() + 14)
         self._message.native.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._message.native.setStyleSheet(_STYLE.format(_ADVICE))
         self._bar = QProgressBar()
@@ -30,7 +30,7 @@ class Status(Container):
         policy.setRetainSizeWhenHidden(True)  # controls must not move under the mouse
         self._activity.native.setSizePolicy(policy)
         super().__init__(widgets=[self._message, self._activity], labels=False)
-        self.margins = (0, 0, 0, 0)
+        self.margins = (0, 0, 4, 0)
         self.native.layout().setSpacing(2)
         self._activity.hide()
         self._delay = QTimer(self.native)

@@ -12,7 +12,7 @@ from psygnal import Signal
 from ...defaults import MAX_CLASSES
 from ...errors import InputError
 from ..base import BaseWidget
-from ..controls import column, row
+from ..controls import column, heading, row
 from ..layers.arrays import strokes_in
 from .class_list import ClassList
 from .classes import NAMES_KEY, Classes
@@ -34,7 +34,7 @@ class ClassPanel(Container):
             host.button("Rename", self._rename, "Rename the selected class"),
             host.button("Remove", self._remove, "Remove the selected class and erase its strokes"),
         )
-        super().__init__(widgets=[column(self.list, buttons)], labels=False)
+        super().__init__(widgets=[column(heading("Classes: click one to paint it"), self.list, buttons)], labels=False)
         self.margins = (0, 0, 0, 0)
         self.list.chosen.connect(self._on_chosen)
         self.list.renamed.connect(self._on_renamed)

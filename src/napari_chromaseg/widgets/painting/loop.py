@@ -149,14 +149,14 @@ class Loop:
         else:
             self._give_up()
             self._classes.refresh({})
-            self.checked.emit()
             if self._picker.layer.value is None:
                 self._say(advice.OPEN_AN_IMAGE)
 
     def _give_up(self, *_: object) -> None:
         """The form cannot be used as it is, so nothing that is shown or under way is current."""
         self.cancel()
-        self._last = None
+        if self._last:
+            self._last = self._remark = None
         self._outdate()
         self.checked.emit()
 

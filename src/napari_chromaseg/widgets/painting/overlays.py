@@ -23,7 +23,7 @@ from ..layers.source import Source
 from .classes import NAMES_KEY, Classes
 
 _MASK, _UNCERTAINTY, _PROBABILITY, _ROUTING = "mask", "uncertainty", "probability", "routing"
-_MASK_OPACITY = 0.4
+_MASK_OPACITY = 0.3
 _DOUBT = "#ff2d2d"
 
 
