@@ -46,7 +46,7 @@ def test_every_model_comes_back(tmp_path, photo, strokes, method):
     assert_array_equal(loaded.predict(photo), model.predict(photo))
 
 
-@pytest.mark.parametrize("name", ["model", "project"])
+@pytest.mark.parametrize("name", ["classifier", "hybrid", "project"])
 def test_files_of_the_first_release_give_the_same_masks(name):
     model = cs.load(FIXTURES / f"{name}.chromaseg")
     mask = model.predict(cs.read_image(FIXTURES / "image.png"))

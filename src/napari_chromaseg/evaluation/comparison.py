@@ -7,10 +7,6 @@ import numpy as np
 
 from ..defaults import CLUSTERS
 from ..images.image import Image
-from ..learning.classifier import PixelClassifier
-from ..learning.hybrid import Hybrid
-from ..palettes.kmeans import KMeans
-from ..palettes.larfsom import Larfsom
 
 
 class Entry(NamedTuple):
@@ -21,6 +17,11 @@ class Entry(NamedTuple):
 
 def segment_by_each_method(image: Image, strokes: np.ndarray | None) -> Iterator[Entry]:
     """K-means gets a cluster per painted class. Without strokes, only the palettes take part."""
+    from ..learning.classifier import PixelClassifier
+    from ..learning.hybrid import Hybrid
+    from ..palettes.kmeans import KMeans
+    from ..palettes.larfsom import Larfsom
+
     clusters = CLUSTERS
     if strokes is not None:
         for method, model in (("Classifier", PixelClassifier()), ("Hybrid", Hybrid())):

@@ -48,13 +48,14 @@ class Results(Container):
         self.exported = Choice(tooltip="The table to copy or save. It holds every prediction.")
         tables = ("Classes", "Means", "Objects", "Confusion")
         self.exported.offer([(name, name) for name in tables], tables[0])
+        self.copy_button, self.save_button = export_buttons(host, self._export)
         form = column(
             self._overview,
             *(self.title, self.classes, self.units, self.counts, self.display, self.notes),
             self.pairing,
             self.worst_section,
             Folded("Confusion matrix", note("Pixels, by reference class (rows)."), self.confusion),
-            row(self.exported, *export_buttons(host, self._export)),
+            row(self.exported, self.copy_button, self.save_button),
         )
         super().__init__(widgets=[form], labels=False)
         self.margins = (0, 0, 0, 0)

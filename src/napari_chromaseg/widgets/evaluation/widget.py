@@ -10,6 +10,7 @@ from napari.layers import Labels, Layer
 
 from ...defaults import BOUNDARY_TOLERANCE, MATCH_IOU, MEASURES
 from ...errors import InputError
+from ...evaluation.comparison import Entry, segment_by_each_method
 from ...evaluation.result import Evaluation
 from ...evaluation.scoring import evaluate
 from ..base import BaseWidget
@@ -152,8 +153,6 @@ class EvaluationWidget(BaseWidget):
         return {"measures": measures, "image": image, **settings}
 
     def _compare(self) -> None:
-        from ...evaluation.comparison import Entry, segment_by_each_method
-
         reference, source = self.inputs.checked_reference(), self.inputs.source()
         if source is None:
             raise InputError("Choose the image that the methods should segment.")
