@@ -3,11 +3,13 @@
     python benchmarks/palette_accuracy.py FOLDER
 
 FOLDER holds house.png, peppers.png and baboon.png, from the USC-SIPI Image Database. The exit
-code is 1 if a target is missed.
+code is 1 if a target is missed. Each published row is a single run, and so can lie outside
+the spread of 60 seeds by chance: --paper-seeds tells that from a real difference.
 """
 
 import argparse
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -40,16 +42,16 @@ def reference_twcv(image, clusters):
     return ReferenceKMeans(clusters, n_init=3, random_state=0).fit(pixels).inertia_
 
 
-def published_table(images):
-    print(f"Published run, and least / median / most of {PAPER_SEEDS} seeds of Larfsom.paper")
+def published_table(images, seeds):
+    print(f"Published run, and least / median / most of {seeds} seeds of Larfsom.paper")
     for (name, threshold), published in PUBLISHED.items():
-        models = [
-            cs.Larfsom.paper(threshold, seed).fit(images[name]) for seed in range(PAPER_SEEDS)
-        ]
+        models = [cs.Larfsom.paper(threshold, seed).fit(images[name]) for seed in range(seeds)]
         runs = [(m.iterations, len(m.palette), m.measure(images[name]).psnr) for m in models]
         spreads = np.quantile(runs, [0, 0.5, 1], axis=0).T
         cells = zip(("iterations", "nodes", "PSNR"), published, spreads, strict=True)
-        texts = (f"{what} {one} ({' / '.join(f'{v:.4g}' for v in s)})" for what, one, s in cells)
+        texts = (
+            f"{what} {one} ({' / '.join(f'{round(v, 2):g}' for v in s)})" for what, one, s in cells
+        )
         is_inside = (spreads[:, 0] <= published) & (published <= spreads[:, 2])
         yield f"{name}, {threshold}: {', '.join(texts)}", is_inside.all()
 
@@ -103,10 +105,12 @@ def kmeans(images):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--paper-seeds", type=int, default=PAPER_SEEDS)
+    arguments = parser.parse_args()
+    folder, table = arguments.folder, partial(published_table, seeds=arguments.paper_seeds)
     images = {name: np.asarray(cs.read_image(folder / f"{name}.png")) for name, _ in PUBLISHED}
     misses = 0
-    for check in (published_table, default_larfsom, rare_colours, kmeans):
+    for check in (table, default_larfsom, rare_colours, kmeans):
         for text, is_met in check(images):
             print(f"  {'ok  ' if is_met else 'MISS'} {text}", flush=True)
             misses += not is_met

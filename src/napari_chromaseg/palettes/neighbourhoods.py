@@ -50,13 +50,12 @@ def add_squared_change(values: np.ndarray, axis: int, gain: float, total: np.nda
     _add_squared_change(values, corner, step, np.float32(gain), total)
 
 
-def crests(height: np.ndarray, slopes: dict[int, np.ndarray], shape: np.ndarray) -> np.ndarray:
-    """Where the middle of `height` peaks along the axis whose slope is the steepest there."""
-    found, steepest = np.zeros(shape, bool), np.full(shape, -1, np.float32)
-    corner = (height.shape - shape) // 2
-    for axis, slope in slopes.items():
-        _mark_crests(height, slope, corner, np.eye(3, dtype=np.intp)[axis], steepest, found)
-    return found
+def peaks(values: np.ndarray, axis: int, shape: np.ndarray) -> np.ndarray:
+    """Where the middle of `values` is above both of its neighbours along `axis`."""
+    line = middle(values, shape + 2 * np.eye(3, dtype=np.intp)[axis]).swapaxes(0, axis)
+    # A sharp edge gives two equal values. The later one wins, not whichever rounding favours.
+    falls = line[:-1] > np.float32(1.0002) * line[1:]
+    return (falls[1:] & ~falls[:-1]).swapaxes(0, axis)
 
 
 def extended(sure: np.ndarray, possible: np.ndarray, steps: np.ndarray, reach: int) -> np.ndarray:
@@ -107,31 +106,6 @@ def _add_squared_change(
             for x in range(len(row)):
                 change = gain * (future[x] - past[x])
                 row[x] += change * change
-
-
-@kernel
-def _mark_crests(
-    height: np.ndarray,
-    slope: np.ndarray,
-    corner: np.ndarray,
-    step: np.ndarray,
-    steepest: np.ndarray,
-    found: np.ndarray,
-) -> None:
-    # A sharp edge gives two equal heights. The later one wins, not whichever rounding favours.
-    favour = np.float32(1.0001)
-    dz, dy, dx, x0 = step[0], step[1], step[2], corner[2]
-    for plane in range(found.shape[0]):
-        for line in range(found.shape[1]):
-            z, y = corner[0] + plane, corner[1] + line
-            past, future = height[z - dz, y - dy, x0 - dx :], height[z + dz, y + dy, x0 + dx :]
-            here, slopes = height[z, y, x0:], slope[z, y, x0:]
-            best, row = steepest[plane, line], found[plane, line]
-            for x in range(len(row)):
-                peaks = (favour * here[x] >= past[x]) & (here[x] > favour * future[x])
-                is_steeper = slopes[x] > best[x]
-                row[x] = (is_steeper & peaks) | (row[x] & ~is_steeper)
-                best[x] = max(best[x], slopes[x])
 
 
 @kernel

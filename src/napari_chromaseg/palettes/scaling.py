@@ -1,17 +1,23 @@
 """The scale on which colours are compared. It is the same for all channels, as in K-means."""
 
+import math
+
 import numpy as np
 
 from ..images.intensity import IntensityRange
-from ..images.signature import Signature, _full_scales
+from ..images.signature import Signature, full_scales
 
 _TAIL = 0.001  # the share of pixels at each end that may lie outside the range
 _MOST_HOT_PIXELS = 4
+_LARGEST_CAMERA_VALUE = 2**16
 
 
 def full_scale(signature: Signature) -> float:
     """The value that stands for full brightness: 255 for 8 bits, 4095 for 12, 1 for most floats."""
-    return _full_scales(np.dtype(signature.dtype), signature.levels[1])[0]
+    bright = signature.levels[1]
+    if bright > _LARGEST_CAMERA_VALUE:  # sums and the like, whose type's range says nothing
+        return 2.0 ** math.ceil(math.log2(bright))
+    return full_scales(np.dtype(signature.dtype), bright)[0]
 
 
 def used_range(block: np.ndarray) -> IntensityRange:

@@ -6,7 +6,7 @@ palette. It does so at two scales, discounts texture, and keeps only the crest o
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -21,10 +21,10 @@ from .neighbourhoods import (
     Blur,
     add_squared_change,
     blurred,
-    crests,
     extended,
     gaussian,
     middle,
+    peaks,
     reach_of,
 )
 
@@ -35,6 +35,10 @@ _REACH = 8  # how far a border is followed once it has become faint
 _SURE = 0.12
 _FAINT = 0.5  # of the contrast that is sure
 _STARK = 4.3  # times that is sure at the fine scale alone, as on thin lines and bold patterns
+_TERRACE = 1.5  # times that continues a surface between thick planes
+_NEARLY = (
+    0.5  # as steep, squared: with 1, a border has gaps where it turns from one axis to another
+)
 _NOISE_MARGIN = 0.6  # of the noise's standard deviation, which smoothed noise does not reach
 _EVENING = 0.3  # 0 leaves the directions of colour as they are, and 0.5 makes them equally wide
 _NARROWEST = 0.01  # of the widest direction's variance
@@ -81,10 +85,24 @@ class _Rule:
         contrast -= middle(blurred(fine, self._blurs[2]), shape)
         stark = middle(fine, shape) - np.float32((_STARK - 1) * self.threshold)
         np.maximum(contrast, stark, out=contrast)
-        thin = crests(fine, slopes, shape)
+        thin = _crests(fine, slopes, shape)
         sure = thin & (contrast > np.float32(self.threshold))
         faint = thin & (contrast > np.float32(_FAINT * self.threshold))
+        for axis in self.axes:
+            if self._whole_steps[axis] > 1:
+                faint |= self._terraces(slopes, axis, shape)
         return middle(extended(sure, faint, self._whole_steps, _REACH), tile.shape)
+
+    def _terraces(self, slopes: dict[int, np.ndarray], axis: int, shape: np.ndarray) -> np.ndarray:
+        """Between thick planes a surface runs in flat steps, beside walls that are far steeper."""
+        slope = middle(slopes[axis], shape)
+        per_pixel = (
+            middle(other, shape) * float(self.steps[along] / self.steps[axis]) ** 2
+            for along, other in slopes.items()
+        )
+        is_flat = slope >= _NEARLY * reduce(np.maximum, per_pixel)
+        is_clear = slope > (_TERRACE * self.threshold) ** 2
+        return is_flat & is_clear & peaks(slopes[axis], axis, shape)
 
     def _squared_contrasts(
         self, block: np.ndarray, shape: np.ndarray
@@ -123,6 +141,14 @@ class _Rule:
     @property
     def _whole_steps(self) -> np.ndarray:
         return np.rint(np.minimum(self.steps, _REACH + 1)).astype(np.intp)
+
+
+def _crests(height: np.ndarray, slopes: dict[int, np.ndarray], shape: np.ndarray) -> np.ndarray:
+    """Where `height` peaks along an axis whose squared slope is nearly the steepest."""
+    inner = {axis: middle(slope, shape) for axis, slope in slopes.items()}
+    steep = _NEARLY * reduce(np.maximum, inner.values())
+    along = ((slope >= steep) & peaks(height, axis, shape) for axis, slope in inner.items())
+    return reduce(np.logical_or, along)
 
 
 def _gain(sigma: float) -> float:
