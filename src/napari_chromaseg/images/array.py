@@ -1,8 +1,14 @@
 """An array that remembers the axes and pixel size of the file that it came from."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+
+class _Meaning(NamedTuple):
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    unit: str | None = None
 
 
 class ImageArray(np.ndarray):
@@ -12,9 +18,8 @@ class ImageArray(np.ndarray):
     they might no longer be true.
     """
 
-    axes: str | None
-    spacing: tuple[float, ...] | None
-    unit: str | None
+    _meaning: _Meaning
+    _layout: tuple[tuple[int, ...], ...]  # the shape and strides that it is true for
 
     def __new__(
         cls,
@@ -24,8 +29,25 @@ class ImageArray(np.ndarray):
         unit: str | None = None,
     ) -> "ImageArray":
         array = np.asarray(data).view(cls)
-        array.axes, array.spacing, array.unit = axes, spacing, unit
+        array._meaning = _Meaning(axes, spacing, unit)
         return array
+
+    @property
+    def axes(self) -> str | None:
+        return self._true_meaning.axes
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        return self._true_meaning.spacing
+
+    @property
+    def unit(self) -> str | None:
+        return self._true_meaning.unit
+
+    @property
+    def _true_meaning(self) -> _Meaning:
+        # numpy permutes the axes of a transposed view only after __array_finalize__.
+        return self._meaning if self._layout == (self.shape, self.strides) else _Meaning()
 
     def __array_finalize__(self, source: Any) -> None:
         unchanged = (
@@ -33,9 +55,8 @@ class ImageArray(np.ndarray):
             and source.shape == self.shape
             and (source.strides == self.strides or not np.may_share_memory(self, source))
         )
-        self.axes, self.spacing, self.unit = (
-            (source.axes, source.spacing, source.unit) if unchanged else (None, None, None)
-        )
+        self._meaning = source._true_meaning if unchanged else _Meaning()
+        self._layout = self.shape, self.strides
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else super().__array_wrap__(array, context, False)
