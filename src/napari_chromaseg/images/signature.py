@@ -96,9 +96,13 @@ class Signature:
             return 1.0
         dark, bright = _levels(colours)
         trained_dark, trained_bright = self.levels
-        trained_scales = _full_scales(np.dtype(self.dtype), trained_bright)
-        factors = {new / old for new in _full_scales(dtype, bright) for old in trained_scales[:1]}
-        same_type = dtype.name == self.dtype or dtype.kind == np.dtype(self.dtype).kind == "f"
+        trained_type, scales = np.dtype(self.dtype), full_scales(dtype, bright)
+        trained_scales = full_scales(trained_type, trained_bright)
+        factors = {new / trained_scales[0] for new in scales}
+        same_type = dtype.name == self.dtype or dtype.kind == trained_type.kind == "f"
+        # Converting integers to another type often divides by their type's range, used or not.
+        converted = not same_type and trained_type.kind != "f"
+        by_type = {scales[0] / trained_scales[-1]} - factors if converted else set()
         floor = max(trained_bright, 1e-30) / 255
 
         def misfit(factor: float) -> float:
@@ -108,10 +112,11 @@ class Signature:
             nearer_end = min(abs(low - trained_low), abs(high - trained_high))
             # Exposure varies: the same type keeps its meaning unless it is off fourfold.
             change = 0 if factor == 1 else np.log(4) if same_type else 0.1
+            change += 0.05 * (factor in by_type)
             both_ends = abs(low - trained_low) + abs(high - trained_high)
             return float(outside + 0.3 * nearer_end + 0.05 * both_ends + change)
 
-        return min(sorted(factors | {1.0} if same_type else factors), key=misfit)
+        return min(sorted(factors | {1.0} if same_type else factors | by_type), key=misfit)
 
     def fits(self, axes: str, shape: Shape) -> bool:
         """Whether an unlabelled array, read with these axes, could be such an image."""
@@ -127,13 +132,17 @@ def _levels(colours: np.ndarray) -> tuple[float, float]:
     return float(dark), float(bright)
 
 
-def _full_scales(dtype: np.dtype, bright: float) -> list[float]:
+def full_scales(dtype: np.dtype, bright: float) -> list[float]:
     """The values that might stand for full brightness, the smallest first."""
     if dtype.kind == "b":
         return [1.0]
     if dtype.itemsize == 1:
         return [255.0]
-    scales = (1.0, *_INTEGER_FULL_SCALES) if dtype.kind == "f" else _INTEGER_FULL_SCALES
+    if dtype.kind == "f":
+        scales = [1.0, *_INTEGER_FULL_SCALES]
+    else:
+        top = float(np.iinfo(dtype).max)
+        scales = [*(scale for scale in _INTEGER_FULL_SCALES if scale < top), top]
     slack = 2 if dtype.kind == "f" else 1  # processed floats overshoot
     return [scale for scale in scales if scale * slack >= bright] or [scales[-1]]
 
