@@ -12,6 +12,7 @@ from .threads import in_threads
 from .tiles import Tile, grid
 
 _READ_WHOLE_UP_TO = 2**21  # pixels in a frame
+_MOST_READ = 2**28  # pixels, for one sample
 _PATCH = 256
 _PATCHES_PER_SIDE = 4
 
@@ -21,9 +22,13 @@ def sample_pixels(image: Image, count: int, seed: int) -> np.ndarray:
 
     An image with no more pixels than that is returned whole. Missing pixels are left out.
     """
-    share = count / math.prod(image.label_shape)
     tiles = grid(image, (8, 512, 512) if image.is_volume else (1, 2048, 2048))
-    colours = _draw(image, tiles, share, seed)
+    # Of a huge image, one tile from each of as many equal runs as can be read in a short while.
+    runs = math.ceil(len(tiles) * _MOST_READ / math.prod(image.label_shape))
+    if runs < len(tiles):
+        rng = np.random.default_rng(seed)
+        tiles = [tiles[rng.choice(run)] for run in np.array_split(range(len(tiles)), runs)]
+    colours = _draw(image, tiles, count, seed)
     if not len(colours):
         raise InputError("The image has no usable pixels: all are NaN, infinite or transparent.")
     return colours
@@ -31,8 +36,7 @@ def sample_pixels(image: Image, count: int, seed: int) -> np.ndarray:
 
 def survey_pixels(image: Image, frames: Sequence[Frame], count: int) -> np.ndarray:
     """Like `sample_pixels`, but from `survey_tiles` alone, and empty if they have no pixels."""
-    tiles = survey_tiles(image, frames)
-    return _draw(image, tiles, count / sum(math.prod(tile.shape) for tile in tiles), seed=0)
+    return _draw(image, survey_tiles(image, frames), count, seed=0)
 
 
 def survey_tiles(image: Image, frames: Sequence[Frame]) -> list[Tile]:
@@ -58,7 +62,9 @@ def _spread(size: int) -> list[slice]:
     return [slice(start, min(start + _PATCH, size)) for start in starts]
 
 
-def _draw(image: Image, tiles: list[Tile], share: float, seed: int) -> np.ndarray:
+def _draw(image: Image, tiles: list[Tile], wanted: int, seed: int) -> np.ndarray:
+    share = wanted / sum(math.prod(tile.shape) for tile in tiles)
+
     def draw(number: int) -> np.ndarray:
         stored = image.read(*tiles[number])
         size = math.prod(stored.shape[1:])
