@@ -1,6 +1,8 @@
 """The RBF Borders widget."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,14 @@ from magicgui.widgets import CheckBox, FloatSpinBox
 from napari import Viewer
 
 from ..defaults import BORDER_ALPHA, BORDER_P
+from ..files.batch import Method
+from ..files.methods import borders_method
 from ..images.axes import size_of
 from ..palettes.borders import plan_borders
 from .controls import Choice, Folded, column, labelled
 from .filling import Display, Task
 from .layers.colours import class_colormap, default_colour
-from .layers.outputs import output_of
+from .layers.outputs import PICTURE_KEY, output_of
 from .layers.source import Source
 from .one_click import OneClickWidget
 
@@ -24,7 +28,7 @@ _DEPTH_DIRECTIONS = [("Within each plane (YX)", "YX"), ("Between planes (Z)", "Z
 class BordersWidget(OneClickWidget):
     method = "borders"
     action = "Find borders"
-    advice = "Press Find borders to outline the regions of different colour or brightness."
+    advice = "Click Find borders to outline the regions of different colour or brightness."
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
@@ -45,6 +49,7 @@ class BordersWidget(OneClickWidget):
             Folded("Advanced", labelled("Seed", self.seed)),
             self.run_button,
             self.whole_button,
+            self.folder,
         )
         self.automatic.changed.connect(self._update_form)
         self.picker.source_changed.connect(self._update_form)
@@ -56,7 +61,7 @@ class BordersWidget(OneClickWidget):
         style = {
             "colormap": class_colormap({1: default_colour(2)}),
             "opacity": 1.0,
-            "metadata": {"chromaseg_picture": True},
+            "metadata": {PICTURE_KEY: True},
         }
 
         def prepare() -> tuple[None, list[Task]]:
@@ -65,6 +70,10 @@ class BordersWidget(OneClickWidget):
             return None, [Task(plan, Display((self.method,), "borders", style=style))]
 
         self._start(source, prepare, lambda _: None)
+
+    def _folder_method(self) -> Callable[[], Method]:
+        source = self.picker.source
+        return partial(borders_method, **self._rule(), channels=source and source.channels)
 
     def _rule(self) -> dict[str, Any]:
         by_hand = {} if self.automatic.value else {"alpha": self.alpha.value, "p": self.p.value}

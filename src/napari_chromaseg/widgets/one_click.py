@@ -7,9 +7,12 @@ from magicgui.widgets import SpinBox
 from napari import Viewer
 
 from ..defaults import SEED
+from ..files.batch import Method
+from ..model import Model
 from ..palettes.warm_up import warm_up
 from .base import BaseWidget, compile_in_background
 from .filling import Filler, Task
+from .folder import FolderPanel
 from .image_picker import ImagePicker
 from .layers.outputs import Output, output_of, outputs_of
 from .layers.source import Source
@@ -37,6 +40,7 @@ class OneClickWidget(BaseWidget):
             "Compute the whole image", self.complete, "Also the parts and planes out of view"
         )
         self.whole_button.visible = False
+        self.folder = FolderPanel(self, self.picker, self._folder_method)
         self._filler = Filler(self.viewer, self.jobs)
         self._filler.finished.connect(self._on_filled)
         self._source: Source | None = None  # of the last run
@@ -55,9 +59,17 @@ class OneClickWidget(BaseWidget):
         self._filler.complete()
 
     def cancel(self) -> None:
+        self._cancel_run()
+        super().cancel()
+
+    def _cancel_run(self) -> None:
+        """Unlike `cancel`, this lets a run on a folder go on."""
         self._filler.cancel()
         self.whole_button.visible = False
-        super().cancel()
+
+    def _folder_method(self) -> Callable[[], Model | Method]:
+        """What Apply to folder runs."""
+        raise NotImplementedError
 
     def _start(
         self,
@@ -80,14 +92,14 @@ class OneClickWidget(BaseWidget):
             self.status.say(_PREVIEW if self._filler.is_previewing else "Filling in the result.")
             shown(value)
 
-        self.cancel()
+        self._cancel_run()
         self._filler.start(source, work, show)
         self._source = source
         for layer in source.layers:
             layer.events.data.connect(self._on_pixels_changed)
         self.status.say(f"Working on '{source.name}'.")
 
-    def outputs(self, source: Source) -> dict[Any, Output]:
+    def _outputs(self, source: Source) -> dict[Any, Output]:
         """This method's outputs for an image, by the rest of their role."""
         outputs: dict[Any, Output] = outputs_of(source.layer)
         return {
@@ -105,12 +117,12 @@ class OneClickWidget(BaseWidget):
 
     def _forget(self, *, is_out_of_date: bool) -> None:
         """Drop the last run, whose image has changed or is no longer the chosen one."""
-        self.cancel()
+        self._cancel_run()
         source, self._source = self._source, None
         if source and is_out_of_date:
-            for output in self.outputs(source).values():
+            for output in self._outputs(source).values():
                 output.outdate()
-            self.status.say(f"The image or its settings have changed. Press {self.action} again.")
+            self.status.say(f"The image or its settings have changed. Click {self.action} again.")
         else:
             self._advise()
 

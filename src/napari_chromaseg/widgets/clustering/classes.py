@@ -19,6 +19,7 @@ from ..layers.colours import class_colormap, default_colour
 from ..layers.outputs import output_of
 from ..layers.source import Source
 from ..one_click import OneClickWidget
+from ..painting.classes import NAMES_KEY
 from .swatches import Swatches, percentage
 
 _NO_CLASS, _BACKGROUND = 0, 1
@@ -130,9 +131,6 @@ class ClassesPanel(Container):
             return starter_strokes(plan.lazy() if source.is_lazy else plan.compute(), model.seed)
 
         def done(strokes: np.ndarray) -> None:
-            for output in self._host.outputs(source).values():
-                if layer := output.layer(self._host.viewer):
-                    layer.visible = False  # they cover the image that is to be painted on
             start_painting(self._host.viewer, source, strokes, names, colours)
             self._host.status.say("Go on in the Pixel Classifier: paint where its mask is wrong.")
 
@@ -140,6 +138,7 @@ class ClassesPanel(Container):
 
     def cancel(self) -> None:
         self._filler.cancel()
+        self._jobs.cancel()
 
     def forget(self) -> None:
         self.clusters, self.classes = None, []
@@ -162,7 +161,7 @@ class ClassesPanel(Container):
     def _label_mask(self) -> None:
         output = self.clusters and output_of(self.clusters.source.layer, self._role)
         if output and (mask := output.layer(self._host.viewer)) is not None:
-            mask.metadata["class_names"] = self.class_names
+            mask.metadata[NAMES_KEY] = self.class_names
             mask.visible = True
 
     def _describe(self) -> None:

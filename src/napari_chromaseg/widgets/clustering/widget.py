@@ -1,17 +1,24 @@
 """The LARFSOM Quantization and K-means widgets."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from magicgui.widgets import CheckBox, FloatSpinBox, SpinBox, Widget
 from napari import Viewer
 
 from ...defaults import ACTIVITY_THRESHOLD, CLUSTERS, MAX_ACTIVITY_THRESHOLD, MAX_CLUSTERS
+from ...errors import InputError
+from ...files.batch import Method
+from ...files.methods import classes_method
+from ...model import Model
 from ...palettes.kmeans import KMeans
 from ...palettes.larfsom import Larfsom
 from ...palettes.mapping import Quality
 from ...palettes.palette import PaletteModel
 from ..controls import Folded, column, labelled, note
+from ..evaluation.masks import CLUSTERS_KEY
 from ..filling import Display, Task
 from ..layers.colours import class_colormap
 from ..layers.outputs import output_of
@@ -40,7 +47,7 @@ class ClusteringWidget(OneClickWidget):
         source = self.picker.required_source()
         image, model, blend = source.image(), self._model(), self._blends()
         colours = quantized_displays(source, self.method)
-        style = {"opacity": 1.0, "metadata": {"holds_clusters": True}}
+        style = {"opacity": 1.0, "metadata": {CLUSTERS_KEY: True}}
         numbers = Display((self.method, "clusters"), f"{self.method} clusters", style=style)
 
         def prepare() -> tuple[None, list[Task]]:
@@ -50,9 +57,18 @@ class ClusteringWidget(OneClickWidget):
 
         self._start(source, prepare, lambda _: self._show(source, model, blend))
 
-    def cancel(self) -> None:
+    def _cancel_run(self) -> None:
         self.classes.cancel()
-        super().cancel()
+        super()._cancel_run()
+
+    def _folder_method(self) -> Callable[[], Model | Method]:
+        panel = self.classes
+        if panel.clusters is None:
+            raise InputError(f"Click {self.action} first: the folder gets this image's palette.")
+        model = panel.clusters.model
+        if panel.is_grouped:
+            return partial(classes_method, model, list(panel.classes), panel.class_names)
+        return lambda: model
 
     def _model(self) -> PaletteModel:
         raise NotImplementedError
@@ -71,13 +87,14 @@ class ClusteringWidget(OneClickWidget):
             self.run_button,
             self.whole_button,
             self._results,
+            self.folder,
         )
 
     def _show(self, source: Source, model: PaletteModel, is_blended: bool) -> None:
         colours = screen_colours(source, model.palette)
         self._is_blended = is_blended
         wanted = [display.role for display in quantized_displays(source, self.method)]
-        for role, output in self.outputs(source).items():
+        for role, output in self._outputs(source).items():
             if role[0] == "colours" and (self.method, *role) not in wanted:
                 output.remove(self.viewer)  # from a run on other channels
         self.classes.show_clusters(Clusters(source, model), colours)
@@ -115,7 +132,7 @@ class ClusteringWidget(OneClickWidget):
 class LarfsomWidget(ClusteringWidget):
     method = "LARFSOM"
     action = "Quantize"
-    advice = "Press Quantize to reduce the image to as many colours as it needs."
+    advice = "Click Quantize to reduce the image to as many colours as it needs."
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
@@ -146,7 +163,7 @@ class LarfsomWidget(ClusteringWidget):
 class KMeansWidget(ClusteringWidget):
     method = "K-means"
     action = "Find clusters"
-    advice = "Choose how many clusters of colour to look for, and press Find clusters."
+    advice = "Choose how many clusters of colour to look for, and click Find clusters."
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
