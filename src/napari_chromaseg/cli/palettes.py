@@ -133,17 +133,9 @@ def borders(
     Example:
       chromaseg borders photo.jpg -o borders.png
     """
-    from ..files.batch import Method
-    from ..palettes.borders import plan_borders
+    from ..files.methods import borders_method
 
-    rule: dict[str, Any] = {
-        "alpha": alpha,
-        "p": p,
-        "directions": directions,
-        "channels": channels,
-        "seed": seed,
-    }
-    method = Method(["borders", rule], lambda image: (plan_borders(image, **rule), {}))
+    method = borders_method(alpha=alpha, p=p, directions=directions, channels=channels, seed=seed)
     _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
 
 
