@@ -8,7 +8,7 @@ from .kernels import kernel
 
 # Scaled values are rounded to this many steps, which removes the last-bit differences between
 # one picture stored as integers and as floats. Training would amplify them.
-_STEPS = 4096
+STEPS = 4096
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class IntensityRange:
     def normalise(self, block: np.ndarray) -> np.ndarray:
         """Scale a contiguous float32 (channels, ...) block in place, and return it."""
         for channel, low, high in zip(block, self.low, self.high, strict=True):
-            _scale(channel.reshape(-1), np.float32(low), np.float32(_STEPS / ((high - low) or 1)))
+            _scale(channel.reshape(-1), np.float32(low), np.float32(STEPS / ((high - low) or 1)))
         return block
 
     def normalised_colours(self, colours: np.ndarray) -> np.ndarray:
@@ -39,7 +39,7 @@ class IntensityRange:
 
 @kernel
 def _scale(values: np.ndarray, low: np.float32, steps_per_unit: np.float32) -> None:
-    limit = np.float32(_STEPS * 1e4)  # keeps squares of wild outliers finite
+    limit = np.float32(STEPS * 1e4)  # keeps squares of wild outliers finite
     for i in range(values.size):
         steps = min(max((values[i] - low) * steps_per_unit, -limit), limit)
-        values[i] = np.floor(steps + np.float32(0.5)) * np.float32(1 / _STEPS)
+        values[i] = np.floor(steps + np.float32(0.5)) * np.float32(1 / STEPS)

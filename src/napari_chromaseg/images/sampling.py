@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from ..errors import InputError
+from .axes import Shape
 from .image import Frame, Image
 from .threads import in_threads
 from .tiles import Tile, grid
@@ -53,6 +54,15 @@ def survey_tiles(image: Image, frames: Sequence[Frame]) -> list[Tile]:
     ]
 
 
+def spread_points(shape: Shape, share: float, rng: np.random.Generator) -> np.ndarray:
+    """(points, 3): one from each of many equal runs, for even coverage and memory read in order."""
+    size = math.prod(shape)
+    count = min(math.ceil(size * share), size)
+    offsets = rng.random(count) if count < size else 0
+    chosen = ((np.arange(count) + offsets) * (size / count)).astype(np.intp)
+    return np.array(np.unravel_index(np.minimum(chosen, size - 1), shape)).T
+
+
 def _middles(size: int, parts: int) -> list[int]:
     return [size * (2 * i + 1) // (2 * parts) for i in range(parts)]
 
@@ -67,12 +77,7 @@ def _draw(image: Image, tiles: list[Tile], wanted: int, seed: int) -> np.ndarray
 
     def draw(number: int) -> np.ndarray:
         stored = image.read(*tiles[number])
-        size = math.prod(stored.shape[1:])
-        count = min(math.ceil(size * share), size)
-        # One pixel from each of `count` equal runs: even coverage, and memory read in order.
-        offsets = np.random.default_rng([seed, number]).random(count) if count < size else 0
-        chosen = ((np.arange(count) + offsets) * (size / count)).astype(np.intp)
-        z, y, x = np.unravel_index(np.minimum(chosen, size - 1), stored.shape[1:])
+        z, y, x = spread_points(stored.shape[1:], share, np.random.default_rng([seed, number])).T
         values, missing = image.colours(stored[:, z, y, x])
         return (values if missing is None else values[:, ~missing]).T
 

@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+_MOST_UNITS = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -20,6 +22,18 @@ class Network:
         first[:, -1] = rng.normal(0, 0.5, units)
         second = rng.normal(0, 0.5 / np.sqrt(units), (outputs, units + 1))
         return cls(first.astype(np.float32), second.astype(np.float32))
+
+    @classmethod
+    def checked(cls, first: np.ndarray, second: np.ndarray, inputs: int, outputs: int) -> "Network":
+        """A network from stored weights."""
+        network = cls(np.array(first, np.float32), np.array(second, np.float32))
+        units = len(network.first)
+        shapes = network.first.shape, network.second.shape
+        if shapes != ((units, inputs + 1), (outputs, units + 1)) or not 0 < units <= _MOST_UNITS:
+            raise ValueError("its weights do not fit its features and classes")
+        if not np.isfinite(network.vector).all():
+            raise ValueError("its weights are not all numbers")
+        return network
 
     @classmethod
     def mean_of(cls, members: Sequence["Network"]) -> "Network":

@@ -14,7 +14,7 @@ from ..images.image import loaded
 from ..progress import report
 
 _SCANNED_AT_ONCE = 2**24
-_LARGEST_ID = 2**31 - 1
+LARGEST_ID = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def _parts(labels: Any) -> list[tuple[slice, ...]]:
 
 
 def _checked_ids(ids: np.ndarray) -> np.ndarray:
-    if ids.size and not (ids.min() > 0 and ids.max() <= _LARGEST_ID and (ids % 1 == 0).all()):
+    if ids.size and not (ids.min() > 0 and ids.max() <= LARGEST_ID and (ids % 1 == 0).all()):
         raise InputError(
             "The strokes must hold whole numbers: 0 where nothing is painted, and a positive "
             "number for each class."

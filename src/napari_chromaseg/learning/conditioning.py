@@ -1,0 +1,63 @@
+"""Linear maps from features to a network's inputs, which are folded into its first layer later.
+
+Each is a square matrix that acts on features followed by a 1, and keeps that 1.
+"""
+
+import json
+import os
+
+import numpy as np
+
+from .examples import Examples
+from .features import Feature, Kind
+
+P = json.loads(os.environ.get("P", "{}")).get
+
+_CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
+_PER_LEVEL = P(
+    "lev", 0.85
+)  # coarse features memorise where the strokes are, so they count for less
+_LEAST_SPREAD = 2e-4  # about one step of intensity: a constant feature is not magnified
+
+
+def standardising(features: np.ndarray) -> np.ndarray:
+    """Gives (features, pixels) a mean of 0 and a standard deviation of 1."""
+    spread = np.maximum(features.std(axis=1), _LEAST_SPREAD)
+    matrix = np.diag(np.append(1 / spread, 1))
+    matrix[:-1, -1] = -features.mean(axis=1) / spread
+    return matrix.astype(np.float32)
+
+
+def conditioning(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """The default network's map, and the standard deviation that it gives each input.
+
+    Weight decay holds small inputs back most, so their size says how much each is trusted.
+    """
+    contrasts = _contrasts(examples.meaning)
+    painted = contrasts @ examples.painted
+    some_painted = painted[:, :: P("sp", 8)]  # a rare class may be missing from the pixels around
+    matrix = standardising(np.hstack([contrasts @ examples.around, some_painted]))
+    matrix[:-1, :-1] = matrix[:-1, :-1] @ contrasts
+    levels = np.array([feature.level for feature in examples.meaning])
+    trust = (_PER_LEVEL**levels * _relevance(painted, examples.targets)).astype(np.float32)
+    matrix[:-1] *= trust[:, None]
+    return matrix, np.append(trust if P("nt", 0) else np.ones_like(trust), np.float32(0))
+
+
+def _contrasts(meaning: list[Feature]) -> np.ndarray:
+    matrix = np.eye(len(meaning), dtype=np.float32)
+    for row, (kind, level, channel) in zip(matrix, meaning, strict=True):
+        if kind in (Kind.BRIGHTEST, Kind.DARKEST):
+            row[meaning.index(Feature(Kind.COLOUR, level))] = -1 if kind is Kind.BRIGHTEST else 1
+        elif kind is Kind.COLOUR and level >= _CONTEXT_LEVEL:
+            row[meaning.index(Feature(Kind.COLOUR, 0, channel))] = -1
+    return matrix
+
+
+def _relevance(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Up to about 1, by the share of each feature's variance that lies between the classes."""
+    members = (np.arange(targets.max() + 1)[:, None] == targets).astype(np.float32)
+    centred = features - features.mean(axis=1, keepdims=True)
+    between = ((centred @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
+    share = between / ((centred**2).sum(axis=1) + len(targets) * _LEAST_SPREAD**2)
+    return (share / (share.max() or 1) + 0.05) ** P("ard", 0.4)

@@ -1,0 +1,160 @@
+"""The feature bank: colour, shape and texture, each held at the resolution of its own scale."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from ..images.axes import Shape
+from ..images.kernels import kernel
+from .filters import blur, halved_maximum, shape_measures
+from .pyramid import Pyramid
+
+_POOLED_OVER = 2  # levels: texture is the mean of a fine measure over a wider patch
+_EVERY_NODE = np.ones(3, np.int64)
+
+
+class Kind(Enum):
+    PIXEL = auto()
+    COLOUR = auto()
+    SHAPE = auto()
+    BRIGHTEST = auto()
+    DARKEST = auto()  # negated
+    TEXTURE = auto()
+
+
+class Feature(NamedTuple):
+    kind: Kind
+    level: int
+    channel: int = 0
+
+
+class Patch(NamedTuple):
+    """Values (planes, Z, Y, X) on one level's nodes. The tile starts at the node `origin`."""
+
+    values: np.ndarray
+    origin: np.ndarray
+
+
+def feature_list(pyramid: Pyramid, channels: int) -> list[Feature]:
+    """What each plane of `feature_patches` holds, in order."""
+    features = [Feature(Kind.PIXEL, 0, channel) for channel in range(channels)]
+    for level in range(pyramid.levels):
+        features += [Feature(Kind.COLOUR, level, channel) for channel in range(channels)]
+        features += [Feature(Kind.SHAPE, level)] * 3
+        if level:
+            features += [Feature(Kind.BRIGHTEST, level), Feature(Kind.DARKEST, level)]
+        for source in range(pyramid.levels - 1):
+            if _pooling_level(pyramid, source) == level:
+                features += [Feature(Kind.TEXTURE, source)] * 3
+    return features
+
+
+def feature_patches(block: np.ndarray, margin: Shape, pyramid: Pyramid) -> list[Patch]:
+    """A tile's features, a patch per level. `block` is its colours, brightness first."""
+    colours = Patch(block, np.array(margin, np.int64))
+    if not pyramid.levels:
+        return [colours]
+    tile_shape = block.shape[1:] - 2 * colours.origin
+    extremes = Patch(block[:1], colours.origin)
+    textures: dict[int, Patch] = {}  # by the level they were measured on
+    patches = []
+    for level, blurred in enumerate(pyramid.blurred):
+        pooled = [textures.pop(k) for k in list(textures) if _pooling_level(pyramid, k) == level]
+        extras = [extremes, *pooled] if level else []
+        patch, roughness = _measure(pyramid, level, tile_shape, colours, extras)
+        patches.append(patch)
+        if level + 1 < pyramid.levels:
+            textures = {k: _halved(texture, blurred) for k, texture in textures.items()}
+            textures[level] = _halved(roughness, blurred)
+            extremes = _halved_extremes(extremes, blurred)
+            colours = _halved(colours, blurred)
+    return patches
+
+
+def features_at(patches: list[Patch], pyramid: Pyramid, points: np.ndarray) -> np.ndarray:
+    """(features, points), for (points, 3) positions within the tile."""
+    rows = [np.zeros((len(patch.values), len(points)), np.float32) for patch in patches]
+    for patch, stride, values in zip(patches, pyramid.strides, rows, strict=True):
+        _interpolate(patch.values, np.ascontiguousarray(patch.origin + points / stride), values)
+    return np.vstack(rows)
+
+
+def _pooling_level(pyramid: Pyramid, level: int) -> int:
+    return min(level + _POOLED_OVER, pyramid.levels - 1)
+
+
+class _Planes(NamedTuple):
+    """Like a patch, but gathered from several arrays without a copy."""
+
+    values: list[np.ndarray]
+    origin: np.ndarray
+
+
+def _measure(
+    pyramid: Pyramid, level: int, tile_shape: np.ndarray, colours: Patch, extras: list[Patch]
+) -> tuple[Patch, _Planes]:
+    """One level's features, and the measures to pool into texture, on no more nodes than needed."""
+    pooling, blurred = _pooling_level(pyramid, level), pyramid.blurred[level]
+    stride = pyramid.strides[level]
+    border = 4 * pyramid.blurred[pooling] * pyramid.strides[pooling] // stride
+    start = np.maximum(colours.origin - border, 0)
+    nodes = -(-(tile_shape - 1) // stride) + 1
+    stop = np.minimum(colours.origin + nodes + border, colours.values.shape[1:])
+    origin = colours.origin - start
+    sharp = colours.values[:, start[0] : stop[0], start[1] : stop[1], start[2] : stop[2]]
+
+    channels = len(sharp)
+    first = 0 if level else channels
+    count = first + channels + 3 + sum(len(extra.values) for extra in extras)
+    values = np.empty((count, *sharp.shape[1:]), np.float32)
+    values[:first] = sharp[:first]
+    smooth, shapes = values[first : first + channels], values[first + channels :][:3]
+    sources = [(plane, patch.origin) for patch in (colours, *extras) for plane in patch.values]
+    targets = [*smooth, *values[first + channels + 3 :]]
+    for (plane, source_origin), target in zip(sources, targets, strict=True):
+        blur(plane, target, blurred, source_origin - origin, _EVERY_NODE)
+    shape_measures(smooth[0], shapes, pyramid.fineness[level])
+    grain = sharp[0] - smooth[0]
+    return Patch(values, origin), _Planes([np.abs(grain, out=grain), *shapes[1:]], origin)
+
+
+def _halved(patch: Patch | _Planes, blurred: np.ndarray) -> Patch:
+    coarser, start = _next_level(patch, len(patch.values), blurred)
+    for plane, target in zip(patch.values, coarser.values, strict=True):
+        blur(plane, target, blurred, start, blurred + 1)
+    return coarser
+
+
+def _halved_extremes(patch: Patch, blurred: np.ndarray) -> Patch:
+    """The nearby maximum and negated minimum, from those of the level before or from brightness."""
+    coarser, start = _next_level(patch, 2, blurred)
+    sign = np.float32(-1 if len(patch.values) == 1 else 1)
+    halved_maximum(patch.values[0], coarser.values[0], blurred, start, np.float32(1))
+    halved_maximum(patch.values[-1], coarser.values[1], blurred, start, sign)
+    return coarser
+
+
+def _next_level(
+    patch: Patch | _Planes, planes: int, blurred: np.ndarray
+) -> tuple[Patch, np.ndarray]:
+    """An unfilled patch of the nodes that the next level keeps, and the first of them."""
+    origin, start = np.divmod(patch.origin, blurred + 1)
+    shape = (patch.values[0].shape - start + blurred) // (blurred + 1)
+    return Patch(np.empty((planes, *shape), np.float32), origin), start
+
+
+@kernel
+def _interpolate(values: np.ndarray, places: np.ndarray, target: np.ndarray) -> None:
+    node = np.empty(3, np.int64)
+    for point in range(len(places)):
+        for corner in range(8):
+            weight = 1.0
+            for axis in range(3):
+                below = int(places[point, axis])
+                share, side = places[point, axis] - below, corner >> axis & 1
+                weight *= share if side else 1 - share
+                node[axis] = min(below + side, values.shape[axis + 1] - 1)
+            if weight:
+                for plane in range(len(values)):
+                    target[plane, point] += weight * values[plane, node[0], node[1], node[2]]

@@ -1,0 +1,94 @@
+"""Learning the training images' light, and giving each frame the tone that undoes its own."""
+
+import json
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..images.image import Frame, Image
+from ..images.intensity import IntensityRange
+from ..images.threads import in_threads
+from .examples import Visit
+from .light import estimate_light
+from .mixture import ColourMixture
+from .probes import Probes, probe, survey
+from .tone import Tone, ToneDesign
+
+P = json.loads(os.environ.get("P", "{}")).get
+
+_STAGE = "Measuring the light"
+_ALIGNED_ON = 400  # probes of each frame
+
+
+def learn_mixture(
+    images: Sequence[Image],
+    spans: Sequence[IntensityRange],
+    visits: Sequence[Visit],
+    targets: np.ndarray,
+    rng: np.random.Generator,
+) -> ColourMixture | None:
+    """None if gaps in the image leave no painted pixel with whole surroundings."""
+
+    def read(visit: Visit) -> tuple[Probes, np.ndarray]:
+        probes, usable = probe(images[visit.image], spans[visit.image], visit.tile, visit.points)
+        classes = np.full(len(usable), -1)
+        classes[: len(visit.draws)] = targets[visit.draws]
+        return probes.only(usable), classes[usable]
+
+    by_frame = defaultdict(list)
+    for visit, found in zip(visits, in_threads(read, visits, _STAGE), strict=True):
+        by_frame[visit.image, visit.tile.frame].append(found)
+    frames = [Probes.joined([probes for probes, _ in found]) for found in by_frame.values()]
+    classes = [np.concatenate([own for _, own in found]) for found in by_frame.values()]
+    if not any((own >= 0).any() for own in classes):
+        return None
+    mixture = ColourMixture.fit(Probes.joined(frames), np.concatenate(classes), rng)
+    if len(frames) == 1 or not P("align", 1):
+        return mixture
+
+    # The frames' own lights blur the clusters. Undo them, and fit sharper ones.
+    def aligned(number: int) -> Probes:
+        around = frames[number].only(classes[number] < 0)
+        some = around.only(slice(None, None, len(around.logs) // _ALIGNED_ON + 1))
+        return frames[number].lit(estimate_light(mixture, some))
+
+    frames = list(in_threads(aligned, range(len(frames)), _STAGE))
+    return ColourMixture.fit(Probes.joined(frames), np.concatenate(classes), rng)
+
+
+@dataclass(eq=False)
+class FrameTones:
+    """Measures a frame's light when its first tile is wanted, so long series preview at once."""
+
+    design: ToneDesign
+    storage_factor: float
+    mixture: ColourMixture
+    image: Image | None
+    lights: dict[Frame, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest: tuple[Frame, Tone] | None = None
+
+    def __call__(self, frame: Frame) -> Tone:
+        with self._lock:
+            if self._latest is None or self._latest[0] != frame:
+                self._latest = frame, self.design.tone(self.storage_factor, self._light(frame))
+            return self._latest[1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's workers get every frame's light instead of the image."""
+        frames = self.image.frames if self.image else list(self.lights)
+        lights = {frame: self._light(frame) for frame in frames}
+        return FrameTones, (self.design, self.storage_factor, self.mixture, None, lights)
+
+    def _light(self, frame: Frame) -> np.ndarray:
+        if self.image and frame not in self.lights:
+            probes = survey(self.image, self.design.range.times(self.storage_factor), frame)
+            self.lights[frame] = estimate_light(self.mixture, probes)
+        return self.lights[frame]

@@ -1,0 +1,155 @@
+"""Training recipes: from examples to a network that takes their features as they are."""
+
+import json
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from ..images.threads import in_threads
+from ..progress import report
+from .conditioning import conditioning, standardising
+from .examples import Examples
+from .features import Kind
+from .levenberg_marquardt import Schedule, train
+from .losses import CrossEntropy, SquaredError, class_codes, softmax
+from .network import Network, with_ones
+
+P = json.loads(os.environ.get("P", "{}")).get
+
+_STAGE = "Training"
+_PAPER_UNITS = 8
+_PAPER_SCHEDULE = Schedule(steps=30, first_mu=0.01, tolerance=3e-3, jacobian_rows=4000)
+_PAPER_OUTPUT_SCALE = 6.0  # turns an output near a class's code into a confident probability
+
+_MOST_UNITS = 20
+_USUAL_STROKES = 24
+_STUBBORN = P(
+    "stub", 0.5
+)  # a stroke is a correction that did not stick while this share of it is wrong
+_INSISTENCE = 4.0
+_MOST_ROUNDS = P("rounds", 3)
+
+_blas_turn = threading.Lock()
+
+
+def chances(network: Network, features: np.ndarray) -> np.ndarray:
+    """(classes, pixels) probabilities for (features, pixels)."""
+    return softmax(class_codes(len(network.second) + 1) @ network(with_ones(features)))
+
+
+def train_as_published(examples: Examples, rng: np.random.Generator) -> Network:
+    """Eight tanh units, linear outputs and squared error."""
+    scaling = standardising(examples.painted)
+    inputs = scaling @ with_ones(examples.painted)
+    start = Network.random(len(inputs) - 1, _PAPER_UNITS, examples.class_count - 1, rng)
+    targets = np.ascontiguousarray(class_codes(examples.class_count)[examples.targets].T)
+    loss = SquaredError(targets, _balanced(examples.targets))
+    with _one_blas_thread():
+        network = train(start, inputs, loss, np.zeros(start.vector.size), _PAPER_SCHEDULE, rng)
+    return Network(network.first @ scaling, network.second * np.float32(_PAPER_OUTPUT_SCALE))
+
+
+def train_default(examples: Examples, rng: np.random.Generator) -> Network:
+    """Two regularised networks, averaged. Denser labels earn more freedom."""
+
+    def between(sparse: float, dense: float) -> float:
+        return sparse + examples.density * (dense - sparse)
+
+    classes = examples.class_count
+    units = min(max(round(between(P("units", 6), 8)), classes + 2), _MOST_UNITS)
+    rows = round(between(P("rows", 600), 2400) * max(units / 8, 1))
+    schedule = Schedule(round(between(P("steps", 12), 20)), 0.1, 1e-3, rows)
+    strokes = len(np.unique(examples.strokes))
+    decay = between(
+        P("decay", 5e-3) * (_USUAL_STROKES / max(strokes, P("few", 12))) ** 0.5, P("dd", 7e-4)
+    )
+    targets = (np.arange(classes)[:, None] == examples.targets).astype(np.float32)
+    scaling, noise = conditioning(examples)
+    exact = scaling @ with_ones(examples.painted)
+    # Lighting varies more over an image than under the strokes: shift the brightness as a whole.
+    is_brightness = [
+        f.kind in (Kind.PIXEL, Kind.COLOUR) and not f.channel for f in examples.meaning
+    ]
+    brighter = scaling[:, :-1] @ np.float32(is_brightness) * examples.around[0].std()
+
+    def learn(task: tuple[Network | None, np.random.Generator]) -> Network:
+        start, own_rng = task
+        jitter = own_rng.standard_normal(exact.shape, np.float32)
+        shift = jitter[-1] * np.float32(between(P("shift", 0.5), P("dshift", 0.2)) * looseness)
+        inputs = exact + jitter * noise[:, None] * np.float32(
+            between(P("noise", 0.3), 0) * looseness
+        )
+        inputs += np.outer(brighter, shift)
+        start = start or Network.random(len(inputs) - 1, units, classes - 1, own_rng)
+        loss = CrossEntropy(targets, weights)
+        return train(start, inputs, loss, _decays(start, decay * looseness), schedule, own_rng)
+
+    weights, looseness = _balanced(examples.targets), 1.0
+    members: list = [None] * P("members", 2)
+    with _one_blas_thread():
+        for _ in range(_MOST_ROUNDS):
+            tasks = list(zip(members, rng.spawn(len(members)), strict=True))
+            members = list(in_threads(learn, tasks, _STAGE))
+            mean = Network.mean_of(members)
+            network = _with_priors(Network(mean.first @ scaling, mean.second), examples)
+            stubborn = _stubborn(network, examples)
+            if examples.density > 0.5 or not stubborn.any():
+                break
+            weights = weights * np.where(stubborn, np.float32(_INSISTENCE), np.float32(1))
+            weights /= weights.sum()
+            looseness *= P("loose", 1.0)
+    return network
+
+
+def _balanced(targets: np.ndarray) -> np.ndarray:
+    counts = np.bincount(targets)
+    return (1 / (len(counts) * counts[targets])).astype(np.float32)
+
+
+def _decays(network: Network, decay: float) -> np.ndarray:
+    first, second = np.full(network.first.shape, decay), np.full(network.second.shape, decay)
+    first[:, -1] *= 0.1
+    second[:, -1] *= 0.01
+    return Network(first, second).vector
+
+
+def _with_priors(network: Network, examples: Examples) -> Network:
+    """Training saw all classes equally often. Lean part of the way to their real frequencies."""
+    classes = examples.class_count
+    balanced, bias = chances(network, examples.around), np.zeros(classes)
+    for _ in range(P("em", 5)):
+        leaning = balanced * np.exp(bias, dtype=np.float32)[:, None]
+        bias = np.log((leaning / leaning.sum(axis=0)).mean(axis=1) * classes + 0.01)
+    bias = (1 - examples.density) * P("prior", 0.5) * bias
+    bias += examples.density * P("dprior", 0.6) * np.log(examples.shares)
+    second = network.second.copy()
+    second[:, -1] += class_codes(classes).T @ bias
+    return Network(network.first, second)
+
+
+def _stubborn(network: Network, examples: Examples) -> np.ndarray:
+    """Which painted pixels belong to a stroke that the network mostly contradicts."""
+    wrong = chances(network, examples.painted).argmax(axis=0) != examples.targets
+    sizes = np.bincount(examples.strokes)
+    return (np.bincount(examples.strokes, wrong) > _STUBBORN * sizes)[examples.strokes]
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """BLAS threads would fight ours, and make results depend on the number of cores.
+
+    The limit is the whole process's, so trainings take turns.
+    """
+    report(_STAGE, 0, 1)
+    with _blas_turn, _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
