@@ -179,6 +179,41 @@ def test_a_stack_without_axes_asks_for_them_and_keeps_what_it_is_told(chromaseg)
     assert pd.read_csv("out/areas.csv").loc[1, ["area", "unit"]].tolist() == [32000, "nm³"]
 
 
+def test_awkward_images_get_the_plain_result_or_a_refusal(chromaseg, fields, save):
+    assert chromaseg("train photos -l strokes -o m.chromaseg").code == 0
+    photo, gaps = fields["c"], fields["c"].astype(np.float32) / 255
+    gaps[50, 80], gaps[52, 80, 1] = np.nan, np.inf
+    save("odd/opaque.png", np.dstack([photo, np.full(photo.shape[:2], 255)]))
+    save("odd/tiny.png", photo[40:42, :3])
+    save("odd/constant.png", np.full_like(photo, (120, 90, 60)))
+    save("odd/grey.png", photo[..., 1])
+    tifffile.imwrite("odd/deep.tif", photo * np.uint16(257), byteorder=">")
+    tifffile.imwrite("odd/gaps.tif", gaps, photometric="rgb")
+    planes = np.moveaxis(photo, -1, 0)[None, None]
+    tifffile.imwrite("odd/hyperstack.tif", planes, imagej=True, metadata={"axes": "TZCYX"})
+    code, out, err = chromaseg("segment m.chromaseg odd -o out")
+    assert (code, "6 done" in out) == (1, True)
+    assert "grey.png: The model was made from images with 3 channel" in err
+    plain = cs.load("m.chromaseg").predict(photo)
+    for name in ("opaque", "deep", "hyperstack"):
+        assert_array_equal(cs.read_labels(f"out/{name}.tif"), plain)
+    for name in ("tiny", "constant"):
+        assert (cs.read_labels(f"out/{name}.tif") == 1).all()
+    plain[[50, 52], 80] = 0
+    assert_array_equal(cs.read_labels("out/gaps.tif"), plain)
+
+
+def test_a_pyramid_level_keeps_its_own_pixel_size(chromaseg, model, fields):
+    with tifffile.TiffWriter("a.ome.tif") as tiff:
+        sizes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+        tiff.write(fields["a"], subifds=1, tile=(16, 16), metadata=sizes)
+        tiff.write(fields["a"][::2, ::2], subfiletype=1, tile=(16, 16))
+    assert chromaseg("segment model.chromaseg a.ome.tif -o mask.zarr --level 1").code == 0
+    mask = cs.read_labels("mask.zarr")
+    assert_array_equal(mask, model.predict(fields["a"][::2, ::2]))
+    assert (mask.spacing, mask.unit) == ((1, 1), "µm")
+
+
 def test_a_bad_file_is_named_and_the_rest_are_done(shell, model):
     Path("photos/b.png").write_bytes(Path("photos/b.png").read_bytes()[:500])
     shutil.copy("photos/a.png", "photos/細胞 1.PNG")

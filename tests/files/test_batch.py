@@ -59,15 +59,8 @@ def test_masks_equal_the_api(model, images, out, file_format, suffix):
     assert_right(result, model)
     assert names(result.outputs.values()) == [stem + suffix for stem in "abc"]
     assert pd.read_csv(out / "areas.csv")["pixels"].tolist() == [4800, 600] * 3
-    assert_right(
-        segment_files(
-            other := cs.KMeans(3).fit(cs.read_image(images / "b.png")),
-            images,
-            out,
-            file_format=file_format,
-        ),
-        other,
-    )
+    other = cs.KMeans(3).fit(cs.read_image(images / "b.png"))
+    assert_right(segment_files(other, images, out, file_format=file_format), other)
 
 
 def test_areas_are_per_time_point_in_physical_units(tmp_path, out):
@@ -151,6 +144,16 @@ def test_a_corrected_mask_is_kept(model, images, out, strokes):
     assert_array_equal(cs.read_labels(backup), strokes)
 
 
+@pytest.mark.parametrize("is_finished", [False, True])
+def test_a_table_with_someones_work_is_kept(model, images, out, is_finished):
+    segment_files(model, images if is_finished else images / "b.png", out)
+    (out / "areas.csv").write_text("my notes")
+    (backup,) = segment_files(model, images, out).backups
+    assert backup.read_text() == "my notes"
+    assert len(pd.read_csv(out / "areas.csv")) == 6
+    assert not segment_files(model, images, out).backups
+
+
 def test_names_never_collide(model, images, out, tmp_path, photo):
     first = segment_files(model, images / "b.png", out)
     (other := tmp_path / "day2").mkdir()
@@ -203,9 +206,10 @@ def test_streamed_equals_in_memory(tmp_path, photo, strokes, streamed, layout, t
     model = cs.PixelClassifier().fit(photo, strokes)
     field = np.tile(photo, (10, 12, 1))
     source = tmp_path / ("a.zarr" if layout is None else "a.tif")
-    save_image(source, field, "YXC") if layout is None else tifffile.imwrite(
-        source, field, **layout
-    )
+    if layout is None:
+        save_image(source, field, "YXC")
+    else:
+        tifffile.imwrite(source, field, **layout)
     assert not segment_files(model, source, tmp_path / target).failed
     assert_array_equal(cs.read_labels(tmp_path / target), model.predict(field))
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import tifffile
@@ -34,6 +37,19 @@ def test_a_cluster_gives_the_same_mask(cluster, classifier, photo, tmp_path, mon
     save_image(name, field, "YXC")
     assert not segment_files(classifier, name, "out", scheduler=cluster.scheduler_address).failed
     assert_array_equal(cs.read_labels("out/a.tif"), classifier.predict(field))
+
+
+def test_the_command_runs_on_a_cluster(cluster, photo, strokes, tmp_path):
+    field, model = np.tile(photo, (10, 12, 1)), cs.Hybrid().fit(photo, strokes)
+    model.save(tmp_path / "model")
+    save_image(tmp_path / "a.zarr", field, "YXC")
+    arguments = f"segment model a.zarr -o mask.zarr --scheduler {cluster.scheduler_address}"
+    tasks_before = cluster.scheduler.n_tasks
+    subprocess.run(
+        [sys.executable, "-m", "napari_chromaseg", *arguments.split()], cwd=tmp_path, check=True
+    )
+    assert cluster.scheduler.n_tasks > tasks_before
+    assert_array_equal(cs.read_labels(tmp_path / "mask.zarr"), model.predict(field))
 
 
 def test_a_worker_killed_mid_run_changes_nothing(cluster, classifier, photo, tmp_path, streamed):

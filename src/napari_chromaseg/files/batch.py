@@ -27,7 +27,7 @@ from .folders import as_paths, image_files
 from .info import FileInfo
 from .outputs import Outputs, digest
 from .reading import checked_unit, describe, open_image
-from .tables import Row, write_csv
+from .tables import Row
 from .writing import Piece, assembled, in_one_piece, write_image
 
 if TYPE_CHECKING:
@@ -122,7 +122,8 @@ def run_batch(
                 except Exception as error:  # whatever one file does, the others still run
                     result.failed[source] = cause(error, source)
     for path, rows in result.tables.items():
-        write_csv(rows, path)
+        result.backups += filter(None, [outputs.clear_table(path)])
+        outputs.write_table(path, rows)
     return result
 
 
@@ -182,8 +183,9 @@ class _Batch:
                 write_image(drafts[path], layout, labels.dtype, in_one_piece(labels))
             write_image(drafts[target], layout, result.dtype, pieces)
             tables = {"areas": areas.rows(), **tables} if class_names else tables
-            for name in ("areas", "objects"):  # they describe the results that are being replaced
-                outputs.table_path(name).unlink(missing_ok=True)
+            # The tables describe the results that are being replaced.
+            stale = map(outputs.table_path, ("areas", "objects"))
+            self._result.backups += filter(None, map(outputs.clear_table, stale))
             self._result.backups += filter(None, (outputs.set_aside(p, target) for p in drafts))
             outputs.record(source, fingerprint, drafts, tables)
         return tables

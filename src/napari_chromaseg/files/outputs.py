@@ -12,7 +12,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..storage.atomic import written_whole
 from .folders import IMAGE_SUFFIXES, image_name, is_folder, relative_name
-from .tables import Row
+from .tables import Row, write_csv
 from .writing import FORMATS
 
 _RECORDS = ".chromaseg"
@@ -93,8 +93,21 @@ class Outputs:
         """Rename a file that is in the way and may hold someone's work, such as corrections."""
         if not path.exists() or self._is_as_written(path, target):
             return None
-        names = (path.with_name(f"{path.name}.backup{number}") for number in count(1))
-        return path.rename(next(name for name in names if not name.exists()))
+        return _backed_up(path)
+
+    def clear_table(self, path: Path) -> Path | None:
+        """Remove a table of ours. One that was edited or made elsewhere is set aside instead."""
+        if path.exists() and not self._receipt(path, path).exists():
+            return _backed_up(path)
+        if path.exists():
+            self._receipt(path, path).unlink()
+            path.unlink()
+        return None
+
+    def write_table(self, path: Path, rows: list[Row]) -> None:
+        with written_whole(path) as draft:
+            write_csv(rows, draft)
+            self._receipt(path, draft).touch()
 
     def record(
         self,
@@ -108,6 +121,10 @@ class Outputs:
         record = Record(relative_name(source, self.folder), fingerprint, written, tables)
         with written_whole(self.folder / _RECORDS / f"{next(iter(drafts)).name}.json") as draft:
             draft.write_text(json.dumps(asdict(record)))
+
+    def _receipt(self, table: Path, content: Path) -> Path:
+        """An empty file whose name says that we wrote this content."""
+        return self.folder / _RECORDS / f"{table.name}.{digest(content)[:16]}"
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()
@@ -153,6 +170,11 @@ def source_of_result(result: Path) -> Path | None:
     record = _read_record(result.parent / _RECORDS / f"{result.name}.json")
     source = record and Path(os.path.normpath(result.parent.resolve() / record.source))
     return source if source and source.exists() else None
+
+
+def _backed_up(path: Path) -> Path:
+    names = (path.with_name(f"{path.name}.backup{number}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))
 
 
 def _read_record(path: Path) -> Record | None:

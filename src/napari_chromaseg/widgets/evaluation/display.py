@@ -12,9 +12,8 @@ from ...evaluation import overlay
 from ...evaluation.result import Evaluation
 from ..base import BaseWidget
 from ..controls import Choice, column, note, row
-from ..layers.outputs import Output, output_of
+from ..layers.outputs import PICTURE_KEY, Output, output_of
 from .layout import Layout
-from .masks import PICTURE_KEY
 
 FLIP_KEY = "Shift-F"
 

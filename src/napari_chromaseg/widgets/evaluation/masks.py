@@ -8,11 +8,10 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
 
 from ..layers.channels import is_input_image
-from ..layers.outputs import is_output
+from ..layers.outputs import PICTURE_KEY, is_output
 from ..layers.placement import pixels_of
 
 # In a layer's metadata.
-PICTURE_KEY = "chromaseg_picture"  # a Labels layer that shows no mask
 CLUSTERS_KEY = "holds_clusters"  # its numbers are arbitrary
 OBJECTS_KEY = "holds_objects"  # it has one id per object
 METHOD_KEY = "chromaseg_method"  # what made it, in Compare methods
