@@ -71,6 +71,9 @@ class Output:
         layer = self._own_layer
         return layer if layer is not None and layer in viewer.layers else None
 
+    def is_shown_by(self, layer: Layer) -> bool:
+        return layer is self._own_layer
+
     def show(
         self,
         viewer: Viewer,

@@ -20,7 +20,7 @@ def paint_more(panel: ClassPanel, can_paint: bool, model: PixelClassifier | None
     return f"Only '{first}' is painted. Click '{second}' in the list and paint it too.{kept}"
 
 
-def improve(can_paint: bool, is_learnt_from: bool, is_preview: bool) -> str:
+def improve(can_paint: bool, is_learnt_from: bool, is_painted: bool, is_preview: bool) -> str:
     if is_preview:
         return (
             "Only what is in view is computed. Paint to correct it; Segment does the whole image."
@@ -29,6 +29,8 @@ def improve(can_paint: bool, is_learnt_from: bool, is_preview: bool) -> str:
         return "The model was applied to this image. If the mask is wrong, click Start painting."
     if not is_learnt_from:
         return "The model ignores these strokes. To train on them, tick the image under Learn from."
+    if not is_painted:
+        return "Nothing is painted, so the last model was applied. New strokes train a new one."
     return "Paint where the mask is wrong, or click Paint here next. When it is right, save it."
 
 

@@ -11,6 +11,7 @@ from psygnal import Signal
 
 from ...defaults import MAX_CLASSES
 from ...errors import InputError
+from ...learning.classifier import PixelClassifier
 from ..base import BaseWidget
 from ..controls import column, heading, row
 from ..layers.arrays import strokes_in
@@ -34,13 +35,17 @@ class ClassPanel(Container):
             host.button("Rename", self._rename, "Rename the selected class"),
             host.button("Remove", self._remove, "Remove the selected class and erase its strokes"),
         )
-        super().__init__(widgets=[column(heading("Classes: click one to paint it"), self.list, buttons)], labels=False)
+        super().__init__(
+            widgets=[column(heading("Classes: click one to paint it"), self.list, buttons)],
+            labels=False,
+        )
         self.margins = (0, 0, 0, 0)
         self.list.chosen.connect(self._on_chosen)
         self.list.renamed.connect(self._on_renamed)
         self.list.recoloured.connect(self._on_recoloured)
+        self.set_classes(self.classes)
 
-    def refresh(self, counts: dict[int, int]) -> None:
+    def refresh(self, counts: dict[int, int], model: PixelClassifier | None) -> None:
         """Take the classes from the chosen image's strokes, and give them to the other images."""
         self.counts = counts if len(counts) <= MAX_CLASSES else {}
         layers = [painted.layer for painted in self._strokes.pool]
@@ -48,6 +53,8 @@ class ClassPanel(Container):
         layers.sort(key=lambda layer: (NAMES_KEY not in layer.metadata, layer is not own))
         if layers:
             self.classes = Classes.of(layers[0], self.counts)
+        elif model:
+            self.classes = Classes(model.class_names, model.class_colours)
         self.set_classes(self.classes)
 
     def set_classes(self, classes: Classes) -> None:

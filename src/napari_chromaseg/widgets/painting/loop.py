@@ -13,7 +13,7 @@ from ..base import BaseWidget
 from ..filling import Filler, Task
 from ..image_picker import ImagePicker
 from ..jobs import JobRunner, explained
-from ..layers.outputs import OUT_OF_DATE, UPDATING
+from ..layers.outputs import OUT_OF_DATE, UPDATING, Output
 from ..layers.source import Source
 from . import advice
 from .class_panel import ClassPanel
@@ -51,14 +51,15 @@ class Loop:
         self.filler = Filler(host.viewer, host.jobs)
         self._reader = host.status.follow(JobRunner())
         self._last: _Request | None = None
+        self._updating: list[Output] = []
         self._is_asked = False  # by the Segment button
         self._remark: tuple[str, bool] | None = None
-        self._is_running = True
+        self.is_running = True
         self._soon = QTimer(self._reader)
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._check)
         self._reader.failed.connect(self._give_up)
-        host.jobs.failed.connect(self._halt)
+        host.jobs.failed.connect(self._on_failed)
         strokes.touched.connect(self.check_soon)
         overlays.toggled.connect(self._on_overlays_toggled)
         classes.edited.connect(self._share_classes)
@@ -82,15 +83,15 @@ class Loop:
     def paused(self) -> Iterator[None]:
         """Ignore a half-changed form, even while a dialog lets events through."""
         self.cancel()
-        self._is_running = False
+        self.is_running = False
         try:
             yield
         finally:
-            self._is_running = True
+            self.is_running = True
             self.restart()
 
     def check_soon(self) -> None:
-        if self._is_running:
+        if self.is_running:
             self._soon.start(0)
 
     def segment(self) -> None:
@@ -123,13 +124,13 @@ class Loop:
         self._halt()
 
     def stop(self) -> None:
-        self._is_running = False
+        self.is_running = False
         for _, layer in self._strokes.pool:  # strokes outdate masks even with the widget gone
             for output in self._overlays.outputs():
                 layer.events.paint.connect(output.outdate)
 
     def resume(self) -> None:
-        self._is_running = True
+        self.is_running = True
         for _, layer in self._strokes.pool:
             for output in self._overlays.outputs():
                 layer.events.paint.disconnect(output.outdate)
@@ -148,7 +149,7 @@ class Loop:
             self._reader.start(draft.read, lambda lesson: self._on_read(lesson, source, image))
         else:
             self._give_up()
-            self._classes.refresh({})
+            self._classes.refresh({}, self.trainer.model)
             if self._picker.layer.value is None:
                 self._say(advice.OPEN_AN_IMAGE)
 
@@ -164,7 +165,7 @@ class Loop:
         if self._soon.isActive():  # the form has changed again
             return
         counts = lesson.counts()
-        self._classes.refresh(counts)
+        self._classes.refresh(counts, self.trainer.model)
         self.checked.emit()
         layers = (self._strokes.can_paint, self._strokes.is_learnt_from)
         request = _Request(lesson, image, self._overlays.wanted, layers)
@@ -198,17 +199,26 @@ class Loop:
         def shown(model: PixelClassifier) -> None:
             self._share_classes()
             self.score.measure(None if self.trainer.is_opened else model)
-            self._say(advice.improve(*request.layers, self.filler.is_previewing))
+            is_painted = bool(request.lesson.strokes)
+            self._say(advice.improve(*request.layers, is_painted, self.filler.is_previewing))
 
         self.filler.start(source, prepare, shown, everything=everything)
-        for output in self._overlays.outputs(source):
-            if output.caveat == OUT_OF_DATE:
-                output.mark(UPDATING)
+        self._updating = [o for o in self._overlays.outputs(source) if o.caveat == OUT_OF_DATE]
+        for output in self._updating:
+            output.mark(UPDATING)
         self._overlays.mask(source).handed_over.connect(self._on_mask_edited, unique=True)
 
-    def _halt(self, *_: object) -> None:
+    def _on_failed(self, message: str) -> None:
+        self._halt()
+        if self._last and not self._last.lesson.strokes:  # the model does not fit this image
+            if self._strokes.can_paint and self._strokes.is_learnt_from:
+                self._say(advice.paint_more(self._classes, True, None))
+            elif not self._strokes.can_paint:
+                self._status.warn(f"{message} To train one, click Start painting.")
+
+    def _halt(self) -> None:
         self.filler.cancel()
-        for output in self._overlays.outputs():
+        for output in self._updating:
             if output.caveat == UPDATING:
                 output.outdate()
 

@@ -50,6 +50,7 @@ class Overlays(Container):
         self.margins = (0, 0, 0, 0)
         for box in self.boxes.values():
             box.changed.connect(self._on_toggled)
+        viewer.layers.events.removed.connect(self._on_removed)
 
     @property
     def wanted(self) -> frozenset[str]:
@@ -125,6 +126,14 @@ class Overlays(Container):
 
     def _display(self, what: str, kind: type[Layer], **style: Any) -> Display:
         return Display((self._method, what, None), self._prefix + what, kind, style)
+
+    def _on_removed(self, event: Any) -> None:
+        """A layer that the user deletes must not come back with the next stroke."""
+        for layer in self._viewer.layers:
+            for (_, what, _), output in self._outputs(layer).items():
+                if what in (_UNCERTAINTY, _ROUTING) and output.is_shown_by(event.value):
+                    with self.boxes[what].changed.blocked():
+                        self.boxes[what].value = False
 
     def _on_toggled(self) -> None:
         for layer in list(self._viewer.layers):

@@ -55,6 +55,7 @@ class PaintingWidget(BaseWidget):
         self.picker.layer.native.activated.connect(self._on_image_picked)
         self.picker.source_changed.connect(self._share_channels)
         self.viewer.layers.selection.events.active.connect(self._follow_selection)
+        self.viewer.layers.events.inserted.connect(self._on_inserted)
         self._show_next_step()
         self.loop.check_soon()
 
@@ -76,9 +77,10 @@ class PaintingWidget(BaseWidget):
         self.strokes.refresh(self.classes.classes)
         if not self.strokes.can_paint:
             model = self.model
-            is_usable = model is None or model.signature.channel_count == source.channel_count
+            is_foreign = model and model.signature.channel_count != source.channel_count
+            classes = Classes() if is_foreign and not self.strokes.pool else self.classes.classes
             self.overlays.reserve_mask(source)
-            add_strokes_layer(self.viewer, source, self.classes.classes if is_usable else Classes())
+            add_strokes_layer(self.viewer, source, classes)
             self.strokes.refresh(self.classes.classes)
         layer = self.strokes.layer
         assert layer is not None
@@ -186,18 +188,24 @@ class PaintingWidget(BaseWidget):
     def _share_channels(self, is_other_image: bool) -> None:
         """A newly chosen image takes the channels of those that are painted, and not vice versa."""
         pool = self.strokes.pool
-        if lead := pool[0].source if is_other_image and pool else self.picker.source:
+        lead = pool[0].source if is_other_image and pool else self.picker.source
+        if lead and self.loop.is_running:
             self.strokes.share_channels(lead.channels, lead.channel_count)
 
     def _follow_selection(self, event: Any) -> None:
-        """Work on the image whose strokes are selected, or on a new one if nothing is under way."""
-        layer = event.value
-        image = image_of(self.viewer, layer)
-        if layer is not None and is_input_image(layer) and not self.strokes.layer:
-            image = layer
+        """Work on the image whose strokes are selected, or on any if nothing is under way."""
+        painted = image_of(self.viewer, event.value)
+        image = painted or (event.value if self.strokes.layer is None else None)
         source = self.picker.source
-        if image in self.picker.layer.choices and not (source and image in source.layers):
+        is_other = image in self.picker.layer.choices and not (source and image in source.layers)
+        if is_other and self.loop.is_running:
             self.picker.layer.value = image
+            if painted:
+                self.strokes.bring_forward()
+
+    def _on_inserted(self, event: Any) -> None:
+        if is_input_image(event.value) and self.strokes.layer is not None:
+            self.loop.remark(f"To segment or paint '{event.value.name}', choose it under Image.")
 
     def _pass_on(self, project: Project, path: Path) -> None:
         model, saved = project.model, project.settings
