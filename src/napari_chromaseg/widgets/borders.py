@@ -16,7 +16,7 @@ from ..images.axes import size_of
 from ..palettes.borders import plan_borders
 from .controls import Choice, Folded, column, labelled
 from .filling import Display, Task
-from .layers.colours import class_colormap, default_colour
+from .layers.colours import class_colormap
 from .layers.outputs import PICTURE_KEY, output_of
 from .layers.source import Source
 from .one_click import OneClickWidget
@@ -59,7 +59,7 @@ class BordersWidget(OneClickWidget):
         source, rule = self.picker.required_source(), self._rule()
         image = source.image()
         style = {
-            "colormap": class_colormap({1: default_colour(2)}),
+            "colormap": class_colormap({1: "#00ffff"}),
             "opacity": 1.0,
             "metadata": {PICTURE_KEY: True},
         }
@@ -85,7 +85,7 @@ class BordersWidget(OneClickWidget):
         if layer is None:
             return
         if not isinstance(layer.data, np.ndarray) or layer.data.any():
-            self.status.say(f"The borders are in the layer '{layer.name}'.")
+            self.status.say(f"The borders are in '{layer.name}'. Zoom in if they look broken.")
         elif self.automatic.value:
             self.status.say("No borders were found: nothing stands out from the image's noise.")
         else:
