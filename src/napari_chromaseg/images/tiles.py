@@ -214,7 +214,7 @@ def _prepared(
     block, missing = image.colours(stored)
     if missing is None:
         return block, None
-    if any(margin) and not missing.all():
+    if not missing.all():
         from scipy.ndimage import distance_transform_edt
 
         # The nearest real colour, so that filters see no false edge around a gap.
