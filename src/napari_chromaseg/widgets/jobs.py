@@ -7,7 +7,7 @@ function.
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -20,7 +20,7 @@ from ..progress import watching
 Result = TypeVar("Result")
 Progress = tuple[str, int, int]  # stage, done, total
 
-_SECONDS_BETWEEN_REPORTS = 0.1
+_SECONDS_BETWEEN_REPORTS = 0.25  # each one redraws the window
 
 
 @dataclass(eq=False)
@@ -44,6 +44,7 @@ class JobRunner(QObject):
         super().__init__()
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="chromaseg-job")
         self._current: _Job | None = None
+        self._submitted: list[Future[None]] = []
         self._busy = False
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
@@ -69,10 +70,14 @@ class JobRunner(QObject):
         A job that is one step of many gives their `overall` progress, which replaces its own.
         """
         self._current = _Job(work, done, overall, time.monotonic())
-        self._thread.submit(self._run, self._current)
+        self._submitted = [self._thread.submit(self._run, self._current)]
         self._update_busy()
         if overall:
             self.progressed.emit(*overall)
+
+    def wait(self, seconds: float) -> None:
+        """Give the job a moment, so that its answer comes before napari's next slow drawing."""
+        wait(self._submitted, seconds)
 
     def cancel(self) -> None:
         self._current = None

@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QProgressBar
 from .controls import note, row
 from .jobs import JobRunner
 
-_QUIET_MILLISECONDS = 300  # shorter work shows no bar, which would only flicker
+_QUIET_MILLISECONDS = 500  # shorter work shows no bar, which would only flicker
 
 # Translucent, so that they suit the dark and the light theme.
 _STYLE = "background: rgba({0}, 45); border-left: 3px solid rgb({0}); padding: 4px 6px"

@@ -60,7 +60,8 @@ class ClassList(QTableWidget):
                 count = counts.get(class_id)
                 self._cell(row, _NAME).setText(name)
                 self._cell(row, _COUNT).setText(f"{count:,} px" if count else "not painted")
-                self._cell(row, _COLOUR).setIcon(_swatch(classes.colour(class_id)))
+                if classes != before:
+                    self._cell(row, _COLOUR).setIcon(_swatch(classes.colour(class_id)))
 
     def select(self, class_id: int | None) -> None:
         if class_id in self.ids:

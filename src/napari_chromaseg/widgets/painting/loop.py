@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from psygnal import Signal
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
 from ...images.image import Image
 from ...learning.classifier import PixelClassifier
@@ -22,6 +21,8 @@ from .score import Score
 from .strokes_panel import StrokesPanel
 from .trainer import Draft, Lesson, Settings, Trainer
 
+_READING_SECONDS = 0.015  # enough to find the strokes of an ordinary image
+
 
 class _Request(NamedTuple):
     lesson: Lesson
@@ -30,8 +31,10 @@ class _Request(NamedTuple):
     layers: tuple[bool, bool]  # whether the image has a strokes layer, and that is learnt from
 
 
-class Loop:
+class Loop(QObject):
     checked = Signal()  # the form has been read
+
+    _hurried = Signal()
 
     def __init__(
         self,
@@ -42,6 +45,7 @@ class Loop:
         overlays: Overlays,
         settings: Callable[[], Settings],
     ) -> None:
+        super().__init__()
         self._status = host.status
         self._picker, self._strokes, self._classes = picker, strokes, classes
         self._overlays, self._settings = overlays, settings
@@ -55,12 +59,15 @@ class Loop:
         self._is_asked = False  # by the Segment button
         self._remark: tuple[str, bool] | None = None
         self.is_running = True
-        self._soon = QTimer(self._reader)
+        self._soon = QTimer(self)
         self._soon.setSingleShot(True)
         self._soon.timeout.connect(self._check)
         self._reader.failed.connect(self._give_up)
         host.jobs.failed.connect(self._on_failed)
+        self._hurried.connect(self._check_ahead, Qt.ConnectionType.QueuedConnection)
         strokes.touched.connect(self.check_soon)
+        strokes.stroke_begun.connect(self.score.cancel)
+        strokes.stroke_ended.connect(self._on_stroke_ended)
         overlays.toggled.connect(self._on_overlays_toggled)
         classes.edited.connect(self._share_classes)
 
@@ -136,6 +143,16 @@ class Loop:
                 layer.events.paint.disconnect(output.outdate)
         self.restart()
 
+    def _on_stroke_ended(self) -> None:
+        self.check_soon()
+        self._hurried.emit()
+
+    def _check_ahead(self) -> None:
+        """A queued call comes before napari redraws, unlike a timer, so training can overlap that."""
+        if self._soon.isActive():
+            self._check()
+            self._reader.wait(_READING_SECONDS)
+
     def _check(self) -> None:
         try:
             draft = self.draft()
@@ -173,6 +190,8 @@ class Loop:
         before, self._last = self._last, request
         if request == before and not is_asked:
             self._share_classes()
+            if self.trainer.knows(lesson):
+                self._score()
             return
         if before and (before.lesson, before.image) != (lesson, image):
             self._remark = None
@@ -196,9 +215,9 @@ class Loop:
             model = self.trainer.model_for(request.lesson, classes)
             return model, self._overlays.tasks(model, request.image, request.overlays)
 
-        def shown(model: PixelClassifier) -> None:
+        def shown(_model: PixelClassifier) -> None:
             self._share_classes()
-            self.score.measure(None if self.trainer.is_opened else model)
+            self._score()
             is_painted = bool(request.lesson.strokes)
             self._say(advice.improve(*request.layers, is_painted, self.filler.is_previewing))
 
@@ -207,6 +226,9 @@ class Loop:
         for output in self._updating:
             output.mark(UPDATING)
         self._overlays.mask(source).handed_over.connect(self._on_mask_edited, unique=True)
+
+    def _score(self) -> None:
+        self.score.measure(None if self.trainer.is_opened else self.trainer.model)
 
     def _on_failed(self, message: str) -> None:
         self._halt()

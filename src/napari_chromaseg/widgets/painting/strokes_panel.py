@@ -14,6 +14,7 @@ from ..base import BaseWidget
 from ..controls import Choice, TickList, column, labelled
 from ..image_picker import ImagePicker
 from ..layers.channels import is_input_image
+from ..layers.outputs import is_output
 from ..layers.placement import PLACEMENT_EVENTS, pixels_of
 from ..layers.source import Source, choose, reading_changed
 from ..layers.view import uncover
@@ -31,12 +32,14 @@ from .strokes_layers import (
 from .trainer import Draft, Settings
 
 # napari sends `paint` before or after the pixels change, and only `set_data` for undo and redo.
-_STROKE_EVENTS = ("paint", "set_data", "data", "colormap", *PLACEMENT_EVENTS)
+_STROKE_EVENTS = ("labels_update", "paint", "set_data", "data", "colormap", *PLACEMENT_EVENTS)
 _IMAGE_EVENTS = ("data", "axis_labels", *PLACEMENT_EVENTS)
 
 
 class StrokesPanel(Container):
     touched = Signal()  # the strokes or their images may have changed
+    stroke_begun = Signal()
+    stroke_ended = Signal()
 
     def __init__(self, host: BaseWidget, picker: ImagePicker) -> None:
         self._viewer, self._picker = host.viewer, picker
@@ -57,7 +60,7 @@ class StrokesPanel(Container):
         picker.source_changed.connect(self._touch)
         reading_changed.connect(self._touch)
         events = self._viewer.layers.events
-        for event in (events.inserted, events.removed, events.reordered, events.renamed):
+        for event in (events.inserted, events.removed, events.reordered):
             event.connect(self._touch)
         events.inserted.connect(self._on_inserted)
         for layer in self._viewer.layers:
@@ -152,6 +155,8 @@ class StrokesPanel(Container):
         self._watch(event.value)
 
     def _watch(self, layer: Layer) -> None:
+        if not is_output(layer):
+            layer.events.name.connect(self._touch)
         if may_hold_strokes(layer):
             for name in _STROKE_EVENTS:
                 getattr(layer.events, name).connect(self._on_labels_event)
@@ -161,7 +166,8 @@ class StrokesPanel(Container):
 
     def _on_labels_event(self, event: Any) -> None:
         if image_of(self._viewer, event.source) is not None:
-            self._touch()
+            signals = {"labels_update": self.stroke_begun, "paint": self.stroke_ended}
+            signals.get(event.type, self.touched).emit()
 
     def _touch(self, _cause: object = None) -> None:
         self.touched.emit()
