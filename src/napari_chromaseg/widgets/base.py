@@ -174,10 +174,10 @@ class _DockWatcher(QObject):
 
     def _join_tabs(self) -> None:
         """napari stacks docks, and two of ours leave each other no room on a laptop."""
-        dock = _dock_around(self)
+        dock = dock_around(self)
         window = dock.parent() if dock else None
         if dock and isinstance(window, QMainWindow) and not dock.isFloating():
-            for other in map(_dock_around, window.findChildren(_DockWatcher)):
+            for other in map(dock_around, window.findChildren(_DockWatcher)):
                 is_beside = other and window.dockWidgetArea(other) == window.dockWidgetArea(dock)
                 if other and other is not dock and is_beside and not other.isFloating():
                     window.tabifyDockWidget(other, dock)
@@ -190,7 +190,7 @@ class _DockWatcher(QObject):
             self.closed.emit()
 
 
-def _dock_around(part: QObject | None) -> QDockWidget | None:
+def dock_around(part: QObject | None) -> QDockWidget | None:
     while part is not None and not isinstance(part, QDockWidget):
         part = part.parent()
     return part
@@ -202,7 +202,7 @@ def open_dock(viewer: Viewer, kind: type[Docked], title: str) -> Docked:
     if widget is None:
         widget = kind(viewer)
         viewer.window.add_dock_widget(widget, name=f"{title} (Chromaseg)")
-    if dock := _dock_around(widget.native):
+    if dock := dock_around(widget.native):
         dock.show()
         dock.raise_()
     return widget

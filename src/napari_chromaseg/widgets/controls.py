@@ -19,6 +19,7 @@ from qtpy.QtWidgets import (
 _LABEL_WIDTH = 78
 ROW_HEIGHT = 22
 _MOST_ROWS = 6
+_NAME_LENGTH = 26  # characters that fit a list in a narrow dock
 
 
 def column(*parts: Widget | QWidget) -> Container:
@@ -51,6 +52,12 @@ def note(text: str = "") -> Label:
     policy.setHeightForWidth(True)
     label.native.setSizePolicy(policy)
     return label
+
+
+def shortened(name: str, length: int = _NAME_LENGTH) -> str:
+    """Layers of one image differ at the end of their names, so both ends are kept."""
+    start = length // 3
+    return name if len(name) <= length else f"{name[:start]}…{name[start + 1 - length :]}"
 
 
 class TickList(QListWidget):
@@ -174,7 +181,8 @@ class LayerChoice(Choice):
 
     def refresh(self, _event: object = None) -> None:
         before = self.value
-        choices = [(layer.name, layer) for layer in reversed(self._layers) if self._accepts(layer)]
+        accepted = filter(self._accepts, reversed(self._layers))
+        choices = [(shortened(layer.name), layer) for layer in accepted]
         if self._nothing is not None:
             choices.insert(0, (self._nothing, None))
         layers = [layer for _, layer in choices]
