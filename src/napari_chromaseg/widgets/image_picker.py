@@ -14,7 +14,8 @@ from .controls import Choice, Folded, LayerChoice, TickList, column, labelled, n
 from .layers.channels import is_input_image, possible_channels, sibling_channels
 from .layers.origins import remember_origin
 from .layers.placement import PLACEMENT_EVENTS
-from .layers.source import Source, choose, reading_changed, readings, source_of
+from .layers.records import recover_origins
+from .layers.source import Source, channel_layers, choose, reading_changed, readings, source_of
 
 _AXIS_WORDS = {"T": "time", "P": "position", "Z": "depth", "C": "channels", "S": "colours"}
 _UNITS = [("no unit", None), *((unit, unit) for unit in ("nm", "µm", "mm", "cm", "m"))]
@@ -65,6 +66,9 @@ class ImagePicker(Container):
         before, self.source = self.source, None
         if self.layer.value is not None:
             with self._owner.reporting():
+                layers = channel_layers(self._viewer, self.layer.value)
+                if len(layers) > 1 and not (before and before.layers == layers):
+                    recover_origins(layers)  # the file knows the axes and the pixel size
                 self.source = source_of(self._viewer, self.layer.value)
         self._show(self.source)
         if self.source != before:

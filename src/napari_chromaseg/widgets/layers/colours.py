@@ -1,6 +1,7 @@
 """The colours of classes."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from napari.layers import Labels
 from napari.utils.color import ColorValue
@@ -23,9 +24,8 @@ def default_colour(class_id: int) -> str:
 def class_colormap(colours: Mapping[int, str] | None = None) -> DirectLabelColormap:
     """`colours`, and default ones for other classes, so that no stroke is ever invisible."""
     defaults = {class_id: default_colour(class_id) for class_id in range(1, MAX_CLASSES + 1)}
-    return DirectLabelColormap(
-        color_dict={None: _UNLISTED, 0: "transparent", **defaults, **(colours or {})}
-    )
+    listed: dict[Any, str] = {0: "transparent", **defaults, **(colours or {})}
+    return DirectLabelColormap(color_dict=listed | {None: _UNLISTED})
 
 
 def colour_in(layer: Labels, class_id: int) -> str:

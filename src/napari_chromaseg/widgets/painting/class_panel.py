@@ -104,6 +104,7 @@ class ClassPanel(Container):
         self._edit(names=self.classes.only([*self.list.ids, class_id]).names)
         self.paint_with(class_id)
         self.list.edit_name(class_id)
+        self._host.status.say("Type a name for the new class, and paint a few strokes on it.")
 
     def _rename(self) -> None:
         self.list.edit_name(self._selected())

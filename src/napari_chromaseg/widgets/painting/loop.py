@@ -69,7 +69,7 @@ class Loop(QObject):
         strokes.stroke_begun.connect(self.score.cancel)
         strokes.stroke_ended.connect(self._on_stroke_ended)
         overlays.toggled.connect(self._on_overlays_toggled)
-        classes.edited.connect(self._share_classes)
+        classes.edited.connect(self._on_classes_edited)
 
     @property
     def busy(self) -> bool:
@@ -148,7 +148,7 @@ class Loop(QObject):
         self._hurried.emit()
 
     def _check_ahead(self) -> None:
-        """A queued call comes before napari redraws, unlike a timer, so training can overlap that."""
+        """Unlike a timer, a queued call comes before napari redraws. Training overlaps that."""
         if self._soon.isActive():
             self._check()
             self._reader.wait(_READING_SECONDS)
@@ -228,7 +228,8 @@ class Loop(QObject):
         self._overlays.mask(source).handed_over.connect(self._on_mask_edited, unique=True)
 
     def _score(self) -> None:
-        self.score.measure(None if self.trainer.is_opened else self.trainer.model)
+        if self.trainer.trained:
+            self.score.measure(self.trainer.trained)
 
     def _on_failed(self, message: str) -> None:
         self._halt()
@@ -259,6 +260,11 @@ class Loop(QObject):
                 classes = self._classes.classes.only(model.classes)
                 model.rename_classes(classes.names, classes.colours)
             self._overlays.describe(source, model)
+
+    def _on_classes_edited(self) -> None:
+        self._share_classes()
+        if len(self._classes.counts) < 2:  # the advice names classes
+            self.restart()
 
     def _on_overlays_toggled(self) -> None:
         self._is_asked = self._is_asked or not self.is_live

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from magicgui.widgets import CheckBox, Container
+from magicgui.widgets import CheckBox, Container, Widget
 from napari import Viewer
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
@@ -39,7 +39,7 @@ class Overlays(Container):
             _UNCERTAINTY: CheckBox(text="Uncertainty", tooltip="Red where the model is unsure"),
             _PROBABILITY: CheckBox(text="Probabilities", tooltip="One Image layer for each class"),
         }
-        rows = [row(*self.boxes.values())]
+        rows: list[Widget] = [row(*self.boxes.values())]
         if method == Hybrid.kind:
             self.boxes[_ROUTING] = CheckBox(
                 text="Pixels that the network decided",
@@ -61,7 +61,7 @@ class Overlays(Container):
         mask = self._display(_MASK, Labels, **_mask_style(model.class_colours))
         tasks = [Task(model.plan(image), mask)]
         if _UNCERTAINTY in wanted:
-            doubt = self._display(_UNCERTAINTY, ImageLayer, **_glow(_DOUBT))
+            doubt = self._display(_UNCERTAINTY, ImageLayer, **_glow(_DOUBT, 0.8))
             tasks.append(Task(model.plan_uncertainty(image), doubt))
         if _ROUTING in wanted and isinstance(model, Hybrid):
             white = DirectLabelColormap(color_dict={None: "transparent", 1: "white"})
@@ -75,7 +75,7 @@ class Overlays(Container):
                     (self._method, _PROBABILITY, class_id),
                     f"{self._prefix}probability of {model.class_names[class_id]}",
                     ImageLayer,
-                    _glow(Classes(colours=model.class_colours).colour(class_id)),
+                    _glow(Classes(colours=model.class_colours).colour(class_id), 0.5),
                     plane,
                 )
                 for plane, class_id in enumerate(model.classes)
@@ -147,7 +147,7 @@ def _mask_style(colours: dict[int, str]) -> dict[str, Any]:
     return {"colormap": class_colormap(colours), "opacity": _MASK_OPACITY}
 
 
-def _glow(colour: str) -> dict[str, Any]:
+def _glow(colour: str, opacity: float) -> dict[str, Any]:
     """Transparent at 0, so that the image shows through."""
     colormap = Colormap([f"{colour}00", colour], name=f"clear to {colour}")
-    return {"colormap": colormap, "contrast_limits": (0, 1), "opacity": 0.8, "rgb": False}
+    return {"colormap": colormap, "contrast_limits": (0, 1), "opacity": opacity, "rgb": False}

@@ -11,12 +11,12 @@ from napari.layers import Labels, Layer
 from ...errors import InputError
 from ...files.projects import ProjectImage
 from ...learning.strokes import Strokes
-from ..layers.arrays import strokes_in
+from ..layers.arrays import no_strokes, strokes_in
 from ..layers.channels import is_input_image
-from ..layers.origins import Origin
+from ..layers.origins import Origin, origin_of
+from ..layers.records import Reader, Record, layer_for, record_of, recover_origins, shows
 from ..layers.source import choose, source_of
 from .classes import Classes
-from .image_records import Reader, Record, known_origin, layer_for, record_of, shows
 from .strokes_layers import Painted, add_strokes_layer, fits, strokes_of
 
 Locate = Callable[[str, Path], Path | None]  # asks the user, given a name and where to start
@@ -26,7 +26,8 @@ def freeze(painted: Painted, is_learnt_from: bool, folder: Path) -> Callable[[],
     """A function that reads the strokes and completes the entry, on any thread."""
     source, layer = painted
     source.check_fits(layer)
-    origins = [known_origin(channel, folder) or Origin() for channel in source.layers]
+    recover_origins(source.layers, folder)
+    origins = [origin_of(channel) or Origin() for channel in source.layers]
     paths = list(dict.fromkeys(origin.path for origin in origins if origin.path))
     records = [
         record_of(channel)
@@ -45,9 +46,9 @@ def freeze(painted: Painted, is_learnt_from: bool, folder: Path) -> Callable[[],
         "names": list(classes.names.items()),
     }
     array, shape = layer.data, source.label_shape
-    entry = (source.name, list(map(Path, paths)))
-    reading = (source.axes, source.spacing, source.unit)
-    return lambda: ProjectImage(*entry, replace(strokes_in(array), shape=shape), *reading, view)
+    files, reading = list(map(Path, paths)), (source.axes, source.spacing, source.unit)
+    entry = ProjectImage(source.name, files, no_strokes(shape), *reading, view)
+    return lambda: replace(entry, strokes=replace(strokes_in(array), shape=shape))
 
 
 def has_no_file(image: ProjectImage) -> bool:

@@ -6,6 +6,7 @@ from ...learning.classifier import PixelClassifier
 from ...learning.validation import HeldOutScore
 from ..controls import note
 from ..jobs import JobRunner
+from .trainer import Trained
 
 _PAUSE_MILLISECONDS = 300  # scoring costs a few trainings, which must not delay the mask
 
@@ -29,13 +30,15 @@ class Score:
     def busy(self) -> bool:
         return self._pause.isActive() or self._runner.busy
 
-    def measure(self, model: PixelClassifier | None) -> None:
-        if model is not self._model:
+    def measure(self, trained: Trained) -> None:
+        if trained.is_opened:
             self.forget()
-            self._model = model
-            if model is not None:
-                self._show("Scoring on held-out strokes…")
-                self._pause.start(_PAUSE_MILLISECONDS)
+            self._show("This model is from a file. A score comes with the next training.")
+        elif trained.model is not self._model:
+            self.forget()
+            self._model = trained.model
+            self._show("Scoring on held-out strokes…")
+            self._pause.start(_PAUSE_MILLISECONDS)
 
     def cancel(self) -> None:
         if self.busy:

@@ -1,9 +1,10 @@
 """What a project notes about each image layer, and how it finds those pixels again."""
 
+import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,12 @@ from napari.utils.history import get_open_history
 
 from ...defaults import MAX_CHANNELS
 from ...errors import InputError
-from ...files.folders import IMAGE_SUFFIXES, image_name
+from ...files.folders import IMAGE_SUFFIXES
 from ...images.image import loaded
-from ..layers.channels import stem
-from ..layers.opening import Pixels, read_origin
-from ..layers.origins import OWN_READER, Origin, origin_of
-from ..layers.placement import Placement, pixels_of
+from .channels import stem
+from .opening import Pixels, read_origin
+from .origins import ORIGIN_KEY, OWN_READER, Origin, origin_of
+from .placement import Placement, pixels_of
 
 Record = dict[str, Any]  # plain JSON
 
@@ -45,22 +46,17 @@ def record_of(layer: Layer) -> Record:
     }
 
 
-def known_origin(layer: Layer, project_folder: Path) -> Origin | None:
-    """napari forgets the file of a layer that it splits, so look in the likely folders too."""
-    if origin := origin_of(layer):
-        return origin
-    record = record_of(layer)
-    for folder in filter(Path.is_dir, [project_folder, *map(Path, get_open_history())]):
-        for path in folder.iterdir():
-            if path.suffix.lower() in IMAGE_SUFFIXES and stem(layer) in (
-                path.stem,
-                image_name(path),
-            ):
+def recover_origins(layers: Sequence[Layer], *folders: Path) -> None:
+    """napari forgets the file of a layer that it splits. Look in these and recent folders."""
+    reader = Reader()
+    for layer in layers:
+        if origin_of(layer) is None:
+            for path in _namesakes(layer, [*folders, *map(Path, get_open_history())]):
                 with suppress(InputError):
-                    pixels, is_same = Reader().find(record, Origin(str(path)))
+                    pixels, is_same = reader.find(record_of(layer), Origin(str(path)))
                     if is_same:
-                        return pixels.origin
-    return None
+                        layer.metadata = layer.metadata | {ORIGIN_KEY: asdict(pixels.origin)}
+                        break
 
 
 def shows(layer: Layer, record: Record) -> bool:
@@ -101,6 +97,12 @@ class Reader:
                 "which the strokes were painted."
             )
         return found[0], False
+
+
+def _namesakes(layer: Layer, folders: list[Path]) -> list[Path]:
+    endings = [*IMAGE_SUFFIXES, *map(str.upper, IMAGE_SUFFIXES)]
+    names = [stem(layer) + middle + ending for middle in ("", ".ome") for ending in endings]
+    return [folder / name for folder in folders for name in names if os.path.exists(folder / name)]  # noqa: PTH110
 
 
 def _with_shape(images: list[Pixels], shape: list[int]) -> Iterator[Pixels]:
