@@ -13,6 +13,7 @@ from skimage.draw import disk
 
 import napari_chromaseg as cs
 from napari_chromaseg.evaluation.overlay import AGREED, EXTRA, MISSED
+from napari_chromaseg.widgets.base import dock_around
 from napari_chromaseg.widgets.layers.placement import Placement
 
 PLACED = {"scale": (0.5, 0.5), "translate": (30, -10), "units": "um"}
@@ -179,6 +180,25 @@ def test_outlines_and_the_flip_key(shown_viewer, open_widget, click, settle, qtb
     assert press() == [True, False, True]
 
 
+def test_masks_come_back_when_the_user_returns_to_painting(
+    shown_viewer, open_widget, click, qtbot, truth, mask
+):
+    shown_viewer.add_labels(truth, name="truth", visible=False)
+    shown_viewer.add_labels(mask, name="ours")
+    other, widget = (open_widget(shown_viewer, name) for name in ("K-means", "Evaluation"))
+    qtbot.wait(50)
+    click(widget, "Evaluate")
+
+    def in_view():
+        return [layer.name for layer in shown_viewer.layers if layer.visible]
+
+    assert in_view() == ["Evaluation"]
+    dock_around(other.native).raise_()
+    qtbot.waitUntil(lambda: in_view() == ["ours"])
+    dock_around(widget.native).raise_()
+    qtbot.waitUntil(lambda: in_view() == ["Evaluation"])
+
+
 def test_several_predictions_are_ranked_and_sortable(scored, viewer, click, settle, qtbot, truth):
     viewer.add_labels(truth > 0, name="perfect")
     viewer.add_labels(truth == 1, name="poor")
@@ -271,7 +291,7 @@ def test_looking_around_keeps_the_scores(scored, viewer, qtbot):
     viewer.layers["ours"].visible = True
     viewer.layers["ours"].name = "renamed"
     viewer.add_points()
-    qtbot.wait(100)
+    qtbot.wait(300)
     assert not scored.results.native.isHidden()
 
 

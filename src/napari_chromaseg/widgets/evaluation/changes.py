@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from napari.layers import Layer
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 
 from ...progress import report
 from ..jobs import JobRunner
@@ -14,6 +15,7 @@ from ..layers.placement import PLACEMENT_EVENTS, pixels_of
 _CERTAIN = ("data", "paint", *PLACEMENT_EVENTS)
 # Undo and live updates send only these, but so do the sliders and renaming.
 _POSSIBLE = ("set_data", "name")
+_SETTLING_MILLISECONDS = 50
 
 
 class Changes:
@@ -23,6 +25,9 @@ class Changes:
         self.layers: list[Layer] = []
         self._checksums: list[int] | None = None
         self._jobs = JobRunner()
+        self._settled = QTimer(self._jobs)
+        self._settled.setSingleShot(True)
+        self._settled.timeout.connect(self._check)
 
     def watch(self, layers: Iterable[Layer | None]) -> None:
         """Watch these from now on, and no others."""
@@ -36,13 +41,16 @@ class Changes:
     def _wire(self, action: str) -> None:
         for layer in self.layers:
             for name in {*_CERTAIN, *_POSSIBLE} & set(layer.events):
-                slot = self._notice if name in _CERTAIN else self._check
+                slot = self._notice if name in _CERTAIN else self._check_soon
                 getattr(layer.events[name], action)(slot)
 
     def _notice(self, _event: object) -> None:
         self.noticed.emit()
 
-    def _check(self, _event: object = None) -> None:
+    def _check_soon(self, _event: object) -> None:
+        self._settled.start(_SETTLING_MILLISECONDS)
+
+    def _check(self) -> None:
         if self._checksums is not None or not self._jobs.busy:
             arrays = [a for a in map(pixels_of, self.layers) if isinstance(a, np.ndarray)]
             self._jobs.start(lambda: _checksums(arrays), self._compare)

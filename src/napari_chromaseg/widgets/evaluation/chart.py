@@ -7,7 +7,8 @@ from napari import Viewer
 from napari.utils.theme import get_theme
 
 from ...evaluation.tables import heading, shown
-from .table import shortened
+from ..controls import shortened
+from .table import ROW_NAME_LENGTH
 
 _BAR_COLOUR = "#4683de"
 _BAR_HEIGHT, _TITLE_HEIGHT = 20, 24  # pixels
@@ -37,7 +38,8 @@ class BarChart(FigureCanvasQTAgg):
         axes = self.figure.add_subplot(frame_on=False, xticks=[])
         bars = axes.barh(range(len(values)), values.fillna(0), height=0.7, color=_BAR_COLOUR)
         axes.bar_label(bars, [shown(value, column) for value in values], padding=3, **text)
-        axes.set_yticks(range(len(values)), [shortened(name) for name in values.index], **text)
+        names = [shortened(name, ROW_NAME_LENGTH) for name in values.index]
+        axes.set_yticks(range(len(values)), names, **text)
         axes.set_xlim(0, 1.3 * (max(values.fillna(0), default=0) or 1))
         axes.set_ylim(len(values) - 0.5, -0.6)
         axes.tick_params(length=0)

@@ -1,18 +1,20 @@
 """The evaluation on the canvas: the overlay or the outlines, their legend, and the flip key."""
 
 from collections.abc import Callable
+from weakref import WeakSet
 
 import numpy as np
 from magicgui.widgets import Container
 from napari.layers import Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDockWidget
 
 from ...evaluation import overlay
 from ...evaluation.result import Evaluation
-from ..base import BaseWidget
+from ..base import BaseWidget, dock_around
 from ..controls import Choice, column, note, row
-from ..layers.outputs import PICTURE_KEY, Output, output_of
+from ..layers.outputs import PICTURE_KEY, Output, caveat, output_of
 from .layout import Layout
 
 FLIP_KEY = "Shift-F"
@@ -24,6 +26,8 @@ class Display(Container):
     def __init__(self, host: BaseWidget, redraw: Callable[[], None]) -> None:
         self._viewer = host.viewer
         self._output: Output | None = None
+        self._covered: WeakSet[Layer] = WeakSet()
+        self._dock: QDockWidget | None = None
         self._codes = list(overlay.NAMES)
         self.style = Choice(tooltip="Colour the pixels by their error, or outline both masks")
         self.style.offer([("Show errors", "errors"), ("Show outlines", "outlines")], "errors")
@@ -68,12 +72,18 @@ class Display(Container):
             colormap=self._colormap(),
             metadata={PICTURE_KEY: True},
         )
-        layer.visible, layer.opacity = True, 0.7 if self.style.value == "errors" else 1.0
+        layer.opacity = 0.7 if self.style.value == "errors" else 1.0
+        self._viewer.layers.move(self._viewer.layers.index(layer), len(self._viewer.layers))
+        self._take_canvas(True)
         self.bind_key()
+        if (dock := dock_around(self.native)) and dock is not self._dock:
+            dock.visibilityChanged.connect(self._on_dock_shown)  # also for a change of tab
+            self._dock = dock
 
     def outdate(self) -> None:
         if self._output:
             self._output.outdate()
+        self._take_canvas(False)
 
     def flip(self, _viewer: object = None) -> None:
         self.side.value = _PREDICTION if self.side.value == _REFERENCE else _REFERENCE
@@ -85,6 +95,26 @@ class Display(Container):
     def release_key(self) -> None:
         if self._output:
             self._viewer.bind_key(FLIP_KEY, None, overwrite=True)
+
+    def _on_dock_shown(self, is_shown: bool) -> None:
+        window = self._dock and self._dock.parentWidget()
+        if window and window.isVisible():  # napari is not quitting
+            self._take_canvas(is_shown)
+
+    def _take_canvas(self, is_taken: bool) -> None:
+        """Other labels would read as errors. They come back when the user turns to other work."""
+        picture = self.layer
+        is_taken = is_taken and picture is not None and not caveat(picture)
+        if picture is not None:
+            picture.visible = is_taken
+        for layer in self._viewer.layers:
+            if not is_taken and layer in self._covered:
+                layer.visible = True
+            elif is_taken and isinstance(layer, Labels) and layer.visible and layer is not picture:
+                layer.visible = False
+                self._covered.add(layer)
+        if not is_taken:
+            self._covered.clear()
 
     def _recolour(self) -> None:
         colormap = self._colormap()

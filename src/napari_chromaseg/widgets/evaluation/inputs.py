@@ -8,7 +8,7 @@ from napari import Viewer
 from napari.layers import Layer
 
 from ...errors import InputError
-from ..controls import LayerChoice, TickList, column, labelled
+from ..controls import LayerChoice, TickList, column, labelled, shortened
 from ..layers.channels import is_input_image, stem
 from ..layers.placement import check_aligned, shape_of
 from ..layers.source import Source, source_of
@@ -99,7 +99,7 @@ class Inputs(Container):
     def _offer(self, ticked: list[Layer]) -> None:
         layers = filter(self._may_be_prediction, reversed(self._viewer.layers))
         self._offered = sorted(layers, key=lambda layer: not is_labels(layer))
-        self.predictions.offer([(layer.name, layer in ticked) for layer in self._offered])
+        self.predictions.offer([(shortened(c.name), c in ticked) for c in self._offered])
 
     def _guess(self, _event: object = None) -> None:
         layers = list(reversed(self._viewer.layers))

@@ -130,13 +130,17 @@ class ObjectsPanel(Container):
         median = f", of median size {shown(table['area'].median())} {grid.area_unit}"
         self.summary.value = f"{counted}{median if len(table) else ''}."
         self._output.native.show()
+        self._host.reveal(self._output)
         self._host.status.say(f"Found {counted} in '{layer.name}'.")
 
     def _outdate(self) -> None:
         self._jobs.cancel()
         self._output.native.hide()
         for layer in self._changes.layers:
-            output_of(layer, "objects").outdate()
+            output = output_of(layer, "objects")
+            output.outdate()
+            if (stale := output.layer(self._viewer)) is not None:
+                stale.visible, layer.visible = False, True
         self._changes.watch([])
         self._host.status.say("The mask has changed. Click Find objects to count again.")
 

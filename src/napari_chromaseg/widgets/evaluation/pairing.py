@@ -9,9 +9,8 @@ from magicgui.widgets import Container
 from napari.layers import Layer
 
 from ...evaluation.result import Evaluation
-from ..controls import Choice, Folded, column, labelled, note
+from ..controls import Choice, Folded, column, labelled, note, shortened
 from .masks import CLUSTERS_KEY, OBJECTS_KEY, class_names
-from .table import shortened
 
 _AUTOMATIC = ("Automatic", "auto")
 _HOLDS = [_AUTOMATIC, ("Classes", "classes"), ("One id per object", "objects")]
@@ -107,7 +106,9 @@ class PairingEditor(Container):
             for name, class_id in classes
             if (members := [names[v] for v, target in self._paired.items() if target == class_id])
         ]
-        self.summary.value = f"Predicted → reference: {';  '.join(pairs)}\n{result.pairing.reason}"
+        self.summary.value = (
+            f"Pairing, predicted → reference:\n{';  '.join(pairs)}\n{result.pairing.reason}"
+        )
 
     def _list_values(self, names: list[str], classes: list[tuple[str, int]]) -> None:
         self.values.clear()

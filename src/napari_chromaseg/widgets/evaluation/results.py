@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from magicgui.widgets import Container
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
 from ...evaluation.result import Evaluation
 from ...evaluation.tables import LEADING, class_rows, figures, shown
@@ -17,7 +17,7 @@ from .camera import go_to
 from .chart import BarChart
 from .display import Display
 from .layout import Layout
-from .masks import METHOD_KEY
+from .masks import METHOD_KEY, class_names
 from .pairing import PairingEditor, value_name
 from .table import Table, export_buttons
 
@@ -37,7 +37,7 @@ class Results(Container):
         self.scores: Scores | None = None
         self.chosen: Layer | None = None
         self.ranking, self.chart = Table(most_rows=6), BarChart(host.viewer)
-        self._overview = column(
+        self.overview = column(
             heading("Ranking: click a row for details"), self.ranking, self.chart
         )
         self.title, self.units, self.counts, self.notes = heading(""), note(), note(), note()
@@ -50,7 +50,7 @@ class Results(Container):
         self.exported.offer([(name, name) for name in tables], tables[0])
         self.copy_button, self.save_button = export_buttons(host, self._export)
         form = column(
-            self._overview,
+            self.overview,
             *(self.title, self.classes, self.units, self.counts, self.display, self.notes),
             self.pairing,
             self.worst_section,
@@ -80,7 +80,7 @@ class Results(Container):
         layers, means = list(scores.results), self._means()
         if self.chosen not in layers:
             self.chosen = layers[int(np.argmax(means["iou"].fillna(-1)))]
-        self._overview.native.setHidden(len(layers) == 1)
+        self.overview.native.setHidden(len(layers) == 1)
         means.index = pd.Index([layer.metadata.get(METHOD_KEY, layer.name) for layer in layers])
         self.ranking.fill(figures(means), self.current.grid.is_volume)
         self.ranking.sort("iou", descending=True)
@@ -133,14 +133,21 @@ class Results(Container):
         self._draw()
 
     def _class_names(self) -> dict[int, str]:
+        """A class that the reference does not name borrows the prediction's name."""
         assert self.scores
-        result, reference = self.current, self.scores.reference
-        return {
-            class_id: value_name(result, reference, class_id, True)
-            if class_id in result.reading.table.columns
-            else f"Extra: {members}"
-            for class_id, members in result.classes["paired_with"].items()
-        }
+        result, names = self.current, {}
+        own, known = class_names(self.scores.reference), class_names(self.chosen)
+        for class_id, facts in result.classes.iterrows():
+            name = value_name(result, self.scores.reference, class_id, True)
+            members = [value for value, c in result.pairing.classes.items() if c == class_id]
+            if class_id not in result.reading.table.columns:
+                name = f"Extra: {facts['paired_with']}"
+            elif class_id not in own and not result.reading.reference.has_object_ids:
+                word = known.get(members[0]) if len(members) == 1 else None
+                word = word or ("background" if facts["background"] else None)
+                name = f"{name} {word}" if word else f"Class {name}"
+            names[class_id] = name
+        return names
 
     def _draw(self) -> None:
         scores, result = self.scores, self.current
@@ -149,8 +156,9 @@ class Results(Container):
 
         def show(drawn: tuple[np.ndarray, pd.DataFrame]) -> None:
             picture, objects = drawn
-            for layer in (scores.reference, *scores.results):  # they would cover the image
-                layer.visible = False
+            for layer in (scores.reference, *scores.results):
+                if not isinstance(layer, Labels):  # a mask that opened as an image is opaque
+                    layer.visible = False
             self.display.show_picture(picture, scores.reference, scores.layout)
             first = ["outcome", "iou", "reference_area", "predicted_area", "auma", "ruma"]
             listed = objects[

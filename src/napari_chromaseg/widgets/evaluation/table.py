@@ -14,8 +14,9 @@ from qtpy.QtWidgets import QApplication, QFileDialog, QHeaderView, QScrollBar, Q
 from ...evaluation.tables import heading, shown
 from ...files.tables import as_text, write_csv
 from ..base import BaseWidget
+from ..controls import shortened
 
-_LONGEST_ROW_NAME = 16  # characters, so that the figures stay in view
+ROW_NAME_LENGTH = 16  # characters, so that the figures stay in view
 _MEANINGS = {
     "auma": "Absolute error of the measure (area, unless named): |reference – prediction|",
     "ruma": "Relative error: AUMA divided by the reference's value",
@@ -130,13 +131,6 @@ def export_buttons(
     )
 
 
-def shortened(name: str, length: int = _LONGEST_ROW_NAME) -> str:
-    """Names often differ only at one end, so both ends are kept."""
-    return (
-        name if len(name) <= length else f"{name[: length // 3]}…{name[length // 3 - length + 1 :]}"
-    )
-
-
 class _Model(QAbstractTableModel):
     def __init__(self, parent: Table) -> None:
         super().__init__(parent)
@@ -173,7 +167,7 @@ class _Model(QAbstractTableModel):
         if orientation == Qt.Orientation.Vertical:
             if role != Qt.ItemDataRole.DisplayRole or section >= len(self.frame):
                 return None
-            return shortened(str(self.frame.index[self.order[section]]))
+            return shortened(str(self.frame.index[self.order[section]]), ROW_NAME_LENGTH)
         if section >= self.frame.shape[1]:
             return None
         column = self.frame.columns[section]

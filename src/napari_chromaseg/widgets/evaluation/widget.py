@@ -90,7 +90,7 @@ class EvaluationWidget(BaseWidget):
         self.viewer.layers.events.removed.connect(self._on_removed)
         self.status.say(
             "Choose the reference, tick the masks to score, and click Evaluate. "
-            "No mask yet? Try Compare methods."
+            "Counting objects needs no reference."
         )
 
     def stop(self) -> None:
@@ -135,9 +135,12 @@ class EvaluationWidget(BaseWidget):
             ]
 
         def show(results: list[Evaluation]) -> None:
+            is_new = not self.results.scores or list(self.results.scores.results) != predictions
             by_layer = dict(zip(predictions, results, strict=True))
             self.results.show_scores(Scores(reference, layout, by_layer))
             self.status.say(self.results.verdict() + remark)
+            if is_new and len(results) > 1:
+                self.reveal(self.results.overview)
 
         self._changes.watch([reference, strokes, *predictions])
         self.jobs.start(work, show)
@@ -195,6 +198,7 @@ class EvaluationWidget(BaseWidget):
         likely = [self.results.chosen, *self.inputs.ticked, self.inputs.reference.value]
         masks = (m for m in likely if m is not None and OBJECTS_KEY not in m.metadata)
         self.objects.suggest(next(masks, None), self.inputs.image.value)
+        self.reveal(self.counting)
 
     def _outdate(self, _event: object = None) -> None:
         self._changes.watch([])
