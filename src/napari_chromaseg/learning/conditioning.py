@@ -3,20 +3,14 @@
 Each is a square matrix that acts on features followed by a 1, and keeps that 1.
 """
 
-import json
-import os
-
 import numpy as np
 
 from .examples import Examples
 from .features import Feature, Kind
 
-P = json.loads(os.environ.get("P", "{}")).get
-
 _CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
-_PER_LEVEL = P(
-    "lev", 0.85
-)  # coarse features memorise where the strokes are, so they count for less
+_PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
+_RELEVANCE_POWER = 0.4
 _LEAST_SPREAD = 2e-4  # about one step of intensity: a constant feature is not magnified
 
 
@@ -28,20 +22,20 @@ def standardising(features: np.ndarray) -> np.ndarray:
     return matrix.astype(np.float32)
 
 
-def conditioning(examples: Examples) -> tuple[np.ndarray, np.ndarray]:
-    """The default network's map, and the standard deviation that it gives each input.
+def conditioning(examples: Examples) -> np.ndarray:
+    """The default network's map.
 
     Weight decay holds small inputs back most, so their size says how much each is trusted.
     """
     contrasts = _contrasts(examples.meaning)
     painted = contrasts @ examples.painted
-    some_painted = painted[:, :: P("sp", 8)]  # a rare class may be missing from the pixels around
+    some_painted = painted[:, ::8]  # a rare class may be missing from the pixels around
     matrix = standardising(np.hstack([contrasts @ examples.around, some_painted]))
     matrix[:-1, :-1] = matrix[:-1, :-1] @ contrasts
     levels = np.array([feature.level for feature in examples.meaning])
     trust = (_PER_LEVEL**levels * _relevance(painted, examples.targets)).astype(np.float32)
     matrix[:-1] *= trust[:, None]
-    return matrix, np.append(trust if P("nt", 0) else np.ones_like(trust), np.float32(0))
+    return matrix
 
 
 def _contrasts(meaning: list[Feature]) -> np.ndarray:
@@ -60,4 +54,4 @@ def _relevance(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
     centred = features - features.mean(axis=1, keepdims=True)
     between = ((centred @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
     share = between / ((centred**2).sum(axis=1) + len(targets) * _LEAST_SPREAD**2)
-    return (share / (share.max() or 1) + 0.05) ** P("ard", 0.4)
+    return (share / (share.max() or 1) + 0.05) ** _RELEVANCE_POWER

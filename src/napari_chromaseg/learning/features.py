@@ -56,7 +56,9 @@ def feature_patches(block: np.ndarray, margin: Shape, pyramid: Pyramid) -> list[
     if not pyramid.levels:
         return [colours]
     tile_shape = block.shape[1:] - 2 * colours.origin
-    extremes = Patch(block[:1], colours.origin)
+    # Extremes of single pixels would measure little but noise.
+    extremes = Patch(np.empty_like(block[:1]), colours.origin)
+    blur(block[0], extremes.values[0], pyramid.blurred[0], np.zeros(3, np.int64), _EVERY_NODE)
     textures: dict[int, Patch] = {}  # by the level they were measured on
     patches = []
     for level, blurred in enumerate(pyramid.blurred):

@@ -5,23 +5,18 @@ the frame's colours fall on the training clusters. The share of each class is le
 soil is explained as all soil, and is not stretched into plants.
 """
 
-import json
-import os
-
 import numpy as np
 
 from .mixture import ColourMixture
 from .probes import Probes
 
-P = json.loads(os.environ.get("P", "{}")).get
-
 _TAILS = 4.0  # Student's degrees of freedom: colours never seen in training have little pull
 # How far light is expected to vary, as standard deviations, and how many independent
 # observations a frame is worth against that expectation.
-_BRIGHTNESS, _TINT, _GAMMA = P("sb", 0.5), P("st", 0.2), P("sg", 0.15)
-_EVIDENCE = P("ev", 3.0)
+_BRIGHTNESS, _TINT, _GAMMA = 0.5, 0.2, 0.15
+_EVIDENCE = 3.0
 _HABIT = 0.02  # the pull of the classes' usual shares
-_STEPS = P("it", 10)
+_STEPS = 10
 _MOST_CLASS_STARTS = 4
 
 
@@ -33,7 +28,7 @@ def estimate_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
         return unchanged
     # Colours that look familiar are left alone, whatever their mix.
     strangeness = mixture.misfit(probes.logs) / mixture.usual_misfit
-    if not (amount := np.interp(strangeness, [P("g0", 0.8), P("g1", 1.3)], [0, 1])):
+    if not (amount := np.interp(strangeness, [0.8, 1.3], [0, 1])):
         return unchanged
     return unchanged + amount * (_likeliest_light(mixture, probes) - unchanged)
 
@@ -88,8 +83,8 @@ def _likeliest_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
     change = np.column_stack([shift, gamma - 1])
     merit = (top + np.log(total)).mean(axis=(1, 2)) + channels * np.log(gamma)
     merit += _HABIT * np.log(mix) @ usual - ((change @ prior) * change).sum(axis=1) / 2
-    merit += P("rw", 2) * (belongs * rough).sum(axis=(1, 2))
-    merit -= P("tb", 0.5) * (belongs.sum(axis=2) @ np.linalg.slogdet(precisions)[1] / 2)
+    merit += 2 * (belongs * rough).sum(axis=(1, 2))
+    merit -= 0.5 * (belongs.sum(axis=2) @ np.linalg.slogdet(precisions)[1] / 2)
     best = merit.argmax()
     return np.array([shift[best] + pivot * (1 - gamma[best]), np.full(channels, gamma[best])])
 

@@ -1,4 +1,4 @@
-"""What training minimises. Outputs are (classes - 1, samples); `class_codes` maps them to classes."""
+"""What training minimises. Outputs are (classes - 1, samples), in the space of `class_codes`."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property

@@ -1,7 +1,5 @@
 """What the training images look like: clusters of log-colours, each within one class."""
 
-import json
-import os
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -13,12 +11,10 @@ from ..palettes.nearest import nearest
 from ..storage.archive import State
 from .probes import Probes
 
-P = json.loads(os.environ.get("P", "{}")).get
-
-_CLUSTERS_PER_CLASS = P("kc", 3)
+_CLUSTERS_PER_CLASS = 3
 _CLUSTERED = 400  # pixels of each class
-_LEAST_SPREAD = P("floor", 0.01)
-_LEAST_ROUGHNESS_SPREAD = P("rs", 0.3)
+_LEAST_SPREAD = 0.01
+_LEAST_ROUGHNESS_SPREAD = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +28,8 @@ class ColourMixture:
     @classmethod
     def fit(cls, probes: Probes, classes: np.ndarray, rng: np.random.Generator) -> "ColourMixture":
         """`classes` is -1 for unpainted probes, which join the cluster of the nearest colour."""
-        centres, owners = [], []
+        centres: list[np.ndarray] = []
+        owners: list[int] = []
         for position in np.unique(classes[classes >= 0]):
             own = probes.logs[classes == position]
             centres += list(cluster(own[:: len(own) // _CLUSTERED + 1], _CLUSTERS_PER_CLASS, rng))
@@ -53,7 +50,7 @@ class ColourMixture:
         return replace(mixture, usual_misfit=mixture.misfit(probes.logs) + 0.05)
 
     def misfit(self, logs: np.ndarray) -> float:
-        """The median squared distance to the nearest cluster, in standard deviations per channel."""
+        """The median squared distance to the nearest cluster, in its variances per channel."""
         offsets = logs - self.means[:, None]
         distances = ((offsets @ self.precisions) * offsets).mean(axis=2)
         return float(np.median(distances.min(axis=0)))

@@ -46,7 +46,7 @@ def probe(
     roughness = np.log(np.abs(brightness[1:] - brightness[0]).mean(axis=0) + _SMOOTHEST)
     usable = np.ones(len(points), bool)
     if missing is not None:
-        usable = ~missing.reshape(len(_NEIGHBOURS), -1).any(axis=0)
+        usable &= ~missing.reshape(len(_NEIGHBOURS), -1).any(axis=0)
     return Probes(logs[:, 0].T, roughness), usable
 
 

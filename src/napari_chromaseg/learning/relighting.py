@@ -1,7 +1,5 @@
 """Learning the training images' light, and giving each frame the tone that undoes its own."""
 
-import json
-import os
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,8 +16,6 @@ from .light import estimate_light
 from .mixture import ColourMixture
 from .probes import Probes, probe, survey
 from .tone import Tone, ToneDesign
-
-P = json.loads(os.environ.get("P", "{}")).get
 
 _STAGE = "Measuring the light"
 _ALIGNED_ON = 400  # probes of each frame
@@ -48,7 +44,7 @@ def learn_mixture(
     if not any((own >= 0).any() for own in classes):
         return None
     mixture = ColourMixture.fit(Probes.joined(frames), np.concatenate(classes), rng)
-    if len(frames) == 1 or not P("align", 1):
+    if len(frames) == 1 or not 1:
         return mixture
 
     # The frames' own lights blur the clusters. Undo them, and fit sharper ones.

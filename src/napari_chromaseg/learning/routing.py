@@ -1,7 +1,5 @@
 """Which pixels K-means may decide, and which it grouped too badly to be trusted with."""
 
-import json
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +14,7 @@ from .examples import Examples
 from .features import Kind
 from .segmenter import Segmenter
 
-P = json.loads(os.environ.get("P", "{}")).get
-
-_PURITY = P("pur", 0.995)
+_PURITY = 0.995
 _LEAST_VOTES = 30
 _NEAR_BOUNDARY = 0.5  # squared distance to the nearest centre, over that to the runner-up
 _CLUSTERED = 2000

@@ -1,7 +1,5 @@
 """Where painting would help most: wide areas of doubt, away from strokes and from each other."""
 
-import json
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +13,7 @@ from .lessons import as_lists, check_shape
 from .painted import places_of
 from .strokes import Strokes
 
-P = json.loads(os.environ.get("P", "{}")).get
-
-_CELL = P("cell", 8)  # pixels: doubt is averaged over cells, as every object's outline has some
+_CELL = 8  # pixels: doubt is averaged over cells, as every object's outline has some
 _MOST_TILES = 32  # looked at, over all images
 _CLEAR_OF_PAINT = 2.0  # cells
 _APART = 1 / 8  # of an image's longer side
@@ -66,7 +62,7 @@ def _candidates(plan: TiledResult, labels: Any, most_tiles: int) -> tuple[np.nda
         whole = doubt[tuple(map(slice, counts * size))]
         means = whole.reshape(np.column_stack([counts, size]).ravel()).mean(axis=(3, 5)).ravel()
         best = np.argsort(means)[-2048:]
-        centres = np.array(np.unravel_index(best, counts)).T * size + size // 2
+        centres = np.array(np.unravel_index(best, tuple(counts))).T * size + size // 2
         centres += [side.start for side in tile.box]
         return means[best], np.insert(centres, 0, frame_numbers[tile.frame], axis=1)
 

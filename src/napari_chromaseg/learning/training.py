@@ -1,7 +1,5 @@
 """Training recipes: from examples to a network that takes their features as they are."""
 
-import json
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,25 +12,23 @@ from ..images.threads import in_threads
 from ..progress import report
 from .conditioning import conditioning, standardising
 from .examples import Examples
-from .features import Kind
 from .levenberg_marquardt import Schedule, train
 from .losses import CrossEntropy, SquaredError, class_codes, softmax
 from .network import Network, with_ones
-
-P = json.loads(os.environ.get("P", "{}")).get
+from .variation import Variation
 
 _STAGE = "Training"
 _PAPER_UNITS = 8
 _PAPER_SCHEDULE = Schedule(steps=30, first_mu=0.01, tolerance=3e-3, jacobian_rows=4000)
 _PAPER_OUTPUT_SCALE = 6.0  # turns an output near a class's code into a confident probability
 
+_MEMBERS = 2
 _MOST_UNITS = 20
 _USUAL_STROKES = 24
-_STUBBORN = P(
-    "stub", 0.5
-)  # a stroke is a correction that did not stick while this share of it is wrong
+_STUBBORN = 0.5  # a stroke is a correction that did not stick while this share of it is wrong
 _INSISTENCE = 4.0
-_MOST_ROUNDS = P("rounds", 3)
+_MOST_ROUNDS = 3
+_LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.5, 0.75
 
 _blas_turn = threading.Lock()
 
@@ -61,36 +57,22 @@ def train_default(examples: Examples, rng: np.random.Generator) -> Network:
         return sparse + examples.density * (dense - sparse)
 
     classes = examples.class_count
-    units = min(max(round(between(P("units", 6), 8)), classes + 2), _MOST_UNITS)
-    rows = round(between(P("rows", 600), 2400) * max(units / 8, 1))
-    schedule = Schedule(round(between(P("steps", 12), 20)), 0.1, 1e-3, rows)
+    units = min(max(round(between(6, 8)), classes + 2), _MOST_UNITS)
+    rows = round(between(600, 2400) * max(units / 8, 1))
+    schedule = Schedule(round(between(12, 20)), 0.1, 1e-3, rows)
     strokes = len(np.unique(examples.strokes))
-    decay = between(
-        P("decay", 5e-3) * (_USUAL_STROKES / max(strokes, P("few", 12))) ** 0.5, P("dd", 7e-4)
-    )
+    decay = between(5e-3 * (_USUAL_STROKES / max(strokes, _USUAL_STROKES / 2)) ** 0.5, 1e-4)
     targets = (np.arange(classes)[:, None] == examples.targets).astype(np.float32)
-    scaling, noise = conditioning(examples)
-    exact = scaling @ with_ones(examples.painted)
-    # Lighting varies more over an image than under the strokes: shift the brightness as a whole.
-    is_brightness = [
-        f.kind in (Kind.PIXEL, Kind.COLOUR) and not f.channel for f in examples.meaning
-    ]
-    brighter = scaling[:, :-1] @ np.float32(is_brightness) * examples.around[0].std()
+    scaling = conditioning(examples)
+    variation = Variation.of(examples, scaling)
 
-    def learn(task: tuple[Network | None, np.random.Generator]) -> Network:
+    def learn(task: tuple[Network, np.random.Generator]) -> Network:
         start, own_rng = task
-        jitter = own_rng.standard_normal(exact.shape, np.float32)
-        shift = jitter[-1] * np.float32(between(P("shift", 0.5), P("dshift", 0.2)) * looseness)
-        inputs = exact + jitter * noise[:, None] * np.float32(
-            between(P("noise", 0.3), 0) * looseness
-        )
-        inputs += np.outer(brighter, shift)
-        start = start or Network.random(len(inputs) - 1, units, classes - 1, own_rng)
-        loss = CrossEntropy(targets, weights)
-        return train(start, inputs, loss, _decays(start, decay * looseness), schedule, own_rng)
+        inputs, loss = variation.draw(own_rng), CrossEntropy(targets, weights)
+        return train(start, inputs, loss, _decays(start, decay), schedule, own_rng)
 
-    weights, looseness = _balanced(examples.targets), 1.0
-    members: list = [None] * P("members", 2)
+    weights = _balanced(examples.targets)
+    members = [Network.random(len(scaling) - 1, units, classes - 1, rng) for _ in range(_MEMBERS)]
     with _one_blas_thread():
         for _ in range(_MOST_ROUNDS):
             tasks = list(zip(members, rng.spawn(len(members)), strict=True))
@@ -102,7 +84,6 @@ def train_default(examples: Examples, rng: np.random.Generator) -> Network:
                 break
             weights = weights * np.where(stubborn, np.float32(_INSISTENCE), np.float32(1))
             weights /= weights.sum()
-            looseness *= P("loose", 1.0)
     return network
 
 
@@ -122,11 +103,11 @@ def _with_priors(network: Network, examples: Examples) -> Network:
     """Training saw all classes equally often. Lean part of the way to their real frequencies."""
     classes = examples.class_count
     balanced, bias = chances(network, examples.around), np.zeros(classes)
-    for _ in range(P("em", 5)):
+    for _ in range(5):
         leaning = balanced * np.exp(bias, dtype=np.float32)[:, None]
         bias = np.log((leaning / leaning.sum(axis=0)).mean(axis=1) * classes + 0.01)
-    bias = (1 - examples.density) * P("prior", 0.5) * bias
-    bias += examples.density * P("dprior", 0.6) * np.log(examples.shares)
+    bias *= (1 - examples.density) * _LEANING_TO_ESTIMATE
+    bias += examples.density * _LEANING_TO_MASKS * np.log(examples.shares)
     second = network.second.copy()
     second[:, -1] += class_codes(classes).T @ bias
     return Network(network.first, second)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from magicgui.widgets import Container, PushButton, Widget
 from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
-from qtpy.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QWidget
+from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QScrollArea, QWidget
 
 from .controls import Folded, column
 from .jobs import JobRunner, explained
@@ -155,6 +155,8 @@ class _DockWatcher(QObject):
         self._placed.setSingleShot(True)
         self._placed.timeout.connect(self._join_tabs)
         widget.installEventFilter(self)
+        if application := QApplication.instance():  # or a long job would outlive the window
+            application.aboutToQuit.connect(self._close)
 
     def eventFilter(self, widget: QObject, event: QEvent) -> bool:  # type: ignore[override]
         kind = event.type()

@@ -97,7 +97,10 @@ class TickList(QListWidget):
 def fit_rows(view: QAbstractItemView, rows: int, extra: int = 0) -> None:
     """Make a list as tall as its rows, up to a point, and `extra` ones for headings."""
     if not view.styleSheet():
-        view.setStyleSheet(f"::item {{ height: {ROW_HEIGHT}px; padding: 0; margin: 0 }}")
+        view.setStyleSheet(
+            f"::item {{ height: {ROW_HEIGHT}px; padding: 0; margin: 0 }}"
+            "::item:selected { background: rgba(70, 140, 240, 110) }"
+        )
     view.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
     view.setFixedHeight(ROW_HEIGHT * (min(max(rows, 1), _MOST_ROWS) + extra) + 6)
 

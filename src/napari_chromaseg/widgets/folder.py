@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from magicgui.widgets import CheckBox, LineEdit
-from qtpy.QtCore import QUrl
+from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QFileDialog, QTableWidget, QTableWidgetItem
 
@@ -35,8 +35,8 @@ class FolderPanel(Folded):
         self._host, self._picker, self._prepare = host, picker, prepare
         self._runner = host.status.follow(JobRunner())
         self.images = LineEdit(tooltip="A folder of PNG, JPEG, BMP, TIFF or OME-Zarr images")
-        self.results = LineEdit(tooltip="The folder for the masks and the table of areas")
-        self.results.native.setPlaceholderText(f"{_RESULTS_FOLDER}, in that folder")
+        self.results = LineEdit(tooltip="The folder for the results, by default inside the first")
+        self.results.native.setPlaceholderText(_RESULTS_FOLDER)
         self.same_size = CheckBox(
             value=True,
             text="All have this image's pixel size",
@@ -122,15 +122,15 @@ class FolderPanel(Folded):
 
     def _show_areas(self, rows: list[dict[str, Any]]) -> None:
         """A line per image and frame, and a column per class."""
-        lines: dict[tuple[Any, ...], dict[tuple[int, str], str]] = {}
+        lines: dict[tuple[Any, ...], dict[tuple[int, str], QTableWidgetItem]] = {}
         for area in rows:
             place = (area["image"], *(area[key] for key in ("position", "time") if key in area))
-            size = f"{area['area']:,.0f}" if area["area"] >= 1000 else f"{area['area']:.4g}"
-            unit = area["unit"].replace("pixels", "px")
-            lines.setdefault(place, {})[area["class"], area["name"]] = f"{size} {unit}"
-        shown = list(lines.items())[:_MOST_SHOWN]
+            if place in lines or len(lines) < _MOST_SHOWN:
+                lines.setdefault(place, {})[area["class"], area["name"]] = _cell(area)
+        shown = list(lines.items())
         columns = sorted({column for _, line in shown for column in line})
         table = self.table
+        table.clear()
         table.setRowCount(len(shown))
         table.setColumnCount(len(columns))
         table.setHorizontalHeaderLabels([name for _, name in columns])
@@ -138,10 +138,19 @@ class FolderPanel(Folded):
         for y, (_, line) in enumerate(shown):
             table.setRowHeight(y, ROW_HEIGHT)
             for x, column in enumerate(columns):
-                table.setItem(y, x, QTableWidgetItem(line.get(column, "")))
+                table.setItem(y, x, line.get(column))
         fit_rows(table, len(shown), extra=2)
         table.resizeColumnsToContents()
         table.setVisible(bool(shown))
+
+
+def _cell(area: dict[str, Any]) -> QTableWidgetItem:
+    size = f"{area['area']:,.0f}" if area["area"] >= 1000 else f"{area['area']:.4g}"
+    cell = QTableWidgetItem(f"{size} {area['unit'].replace('pixels', 'px')}")
+    cell.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    if area["fraction"] is not None:
+        cell.setToolTip(f"{area['fraction']:.1%} of the image")
+    return cell
 
 
 def _options(source: Source | None, same_size: bool) -> dict[str, Any]:

@@ -72,6 +72,8 @@ class ImagePicker(Container):
                 self.source = source_of(self._viewer, self.layer.value)
         self._show(self.source)
         if self.source != before:
+            if self.source:  # and only then, or half-typed sizes would be wiped
+                self._show_spacing(self.source)
             is_new = not (before and self.source and set(before.layers) & set(self.source.layers))
             if is_new and self.source and self._needs_spacing(self.source):
                 self.details.unfold()
@@ -139,7 +141,6 @@ class ImagePicker(Container):
         self.details.retitle(
             f"Channels ({used} of {len(lines)}) and pixel size" if len(lines) > 1 else "Pixel size"
         )
-        self._show_spacing(source)
 
     def _show_spacing(self, source: Source) -> None:
         spatial = [axis for axis in SPACE if axis in source.axes]
@@ -147,6 +148,10 @@ class ImagePicker(Container):
         for axis, size in self.sizes.items():
             self._size_rows[axis].visible = axis in spatial
             size.value = f"{known[axis]:.6g}" if axis in known else ""
+        # X follows Y until it is given a size of its own.
+        self.sizes["X"].native.setPlaceholderText(self.sizes["Y"].value)
+        if self.sizes["X"].value == self.sizes["Y"].value:
+            self.sizes["X"].value = ""
         units = _UNITS + [(source.unit, source.unit)] * (source.unit not in dict(_UNITS).values())
         self.unit.offer([(str(text), unit) for text, unit in units], source.unit)
         self._size_note.value = (
@@ -199,14 +204,16 @@ class ImagePicker(Container):
             return
         texts = {a: self.sizes[a].value.strip() for a in SPACE if a in source.axes}
         texts["Y"], texts["X"] = texts["Y"] or texts["X"], texts["X"] or texts["Y"]
+        if any(texts.values()) and not all(texts.values()):
+            return
         with self._owner.reporting():
-            if all(texts.values()):
-                spacing = tuple(map(_length, texts.values()))
-                shown = tuple(float(f"{size:.6g}") for size in source.spacing or ())
-                if (spacing, self.unit.value) != (shown, source.unit):
-                    self._choose(spacing=spacing, unit=self.unit.value)
-            elif not any(texts.values()) and source.spacing:
-                self._choose(spacing=None, unit=None)
+            spacing = tuple(map(_length, filter(None, texts.values())))
+            shown = tuple(float(f"{size:.6g}") for size in source.spacing or ())
+            if not (spacing or shown):
+                return
+            if (spacing, self.unit.value) != (shown, source.unit):
+                self._choose(spacing=spacing, unit=self.unit.value)
+        self._show_spacing(self.source or source)
 
 
 def _axes_text(axes: str, source: Source) -> str:

@@ -25,8 +25,9 @@ def test_ids_and_colours_come_back_as_painted(viewer, open_widget, settle, scene
 
 
 def test_adding_renaming_recolouring_and_removing(
-    viewer, open_widget, click, click_class, class_rows, settle, scene, monkeypatch
+    shown_viewer, open_widget, click, click_class, class_rows, settle, scene, monkeypatch
 ):
+    viewer = shown_viewer
     viewer.add_image(scene()[0], name="leaf")
     widget = open_widget(viewer, "Pixel Classifier")
     click(widget, "Add class")

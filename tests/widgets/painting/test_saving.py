@@ -5,7 +5,8 @@ import csv
 import numpy as np
 import pytest
 import tifffile
-from napari.layers.utils.stack_utils import split_rgb
+from napari.layers.utils.stack_utils import stack_to_images
+from napari.utils.history import update_open_history
 from PIL import Image
 from qtpy.QtWidgets import QFileDialog
 
@@ -107,15 +108,19 @@ def test_channels_that_were_split_before_the_widget_opened_come_back(
     viewer, open_widget, click, settle, scene, tmp_path
 ):
     image, strokes = scene()
-    tifffile.imwrite(tmp_path / "cells.tif", image.astype(np.uint16) * 16)
+    size = {"imagej": True, "resolution": (4, 4), "metadata": {"unit": "um", "axes": "CYX"}}
+    tifffile.imwrite(tmp_path / "cells.tif", np.moveaxis(image, -1, 0).astype(np.uint16), **size)
+    update_open_history(str(tmp_path / "cells.tif"))  # as File > Open does
     (whole,) = viewer.open(tmp_path / "cells.tif")
     viewer.layers.clear()
-    viewer.layers.extend(split_rgb(whole))
+    viewer.layers.extend(stack_to_images(whole, 0))
+    colours = [layer.colormap.name for layer in viewer.layers]
     viewer.add_labels(strokes, name="Labels")
     widget = open_widget(viewer, "Hybrid")
     widget.picker.channels.itemWidget(widget.picker.channels.item(2)).click()
     widget.clusters.value = 4
     settle(widget)
+    assert (widget.picker.source.spacing, widget.picker.source.unit) == ((0.25, 0.25), "µm")
     mask = viewer.layers["cells hybrid mask"].data
     widget.save_project(tmp_path / "cells.chromaseg")
     settle(widget)
@@ -127,7 +132,7 @@ def test_channels_that_were_split_before_the_widget_opened_come_back(
     settle(classifier)
     hybrid = viewer.window.dock_widgets["Hybrid (Chromaseg)"]
     settle(hybrid)
-    assert [layer.colormap.name for layer in viewer.layers[:3]] == ["red", "green", "blue"]
+    assert [layer.colormap.name for layer in viewer.layers[:3]] == colours
     assert hybrid.picker.channels.ticks == [True, True, False] and hybrid.clusters.value == 4
     np.testing.assert_array_equal(viewer.layers["cells hybrid mask"].data, mask)
     hybrid.stop()

@@ -10,9 +10,11 @@ from napari.layers import Labels, Layer
 
 from ...errors import InputError
 from ...files.projects import ProjectImage
+from ...images.axes import CHANNEL
 from ...learning.strokes import Strokes
 from ..layers.arrays import no_strokes, strokes_in
 from ..layers.channels import is_input_image
+from ..layers.opening import layers_for_file
 from ..layers.origins import Origin, origin_of
 from ..layers.records import Reader, Record, layer_for, record_of, recover_origins, shows
 from ..layers.source import choose, source_of
@@ -22,7 +24,7 @@ from .strokes_layers import Painted, add_strokes_layer, fits, strokes_of
 Locate = Callable[[str, Path], Path | None]  # asks the user, given a name and where to start
 
 
-def freeze(painted: Painted, is_learnt_from: bool, folder: Path) -> Callable[[], ProjectImage]:
+def freeze(painted: Painted, is_pooled: bool, folder: Path) -> Callable[[], ProjectImage]:
     """A function that reads the strokes and completes the entry, on any thread."""
     source, layer = painted
     source.check_fits(layer)
@@ -42,13 +44,17 @@ def freeze(painted: Painted, is_learnt_from: bool, folder: Path) -> Callable[[],
         "layers": records,
         "channels": source.channels,
         "level": source.level,
-        "learn": is_learnt_from,
+        "learn": is_pooled,
         "names": list(classes.names.items()),
     }
     array, shape = layer.data, source.label_shape
     files, reading = list(map(Path, paths)), (source.axes, source.spacing, source.unit)
     entry = ProjectImage(source.name, files, no_strokes(shape), *reading, view)
     return lambda: replace(entry, strokes=replace(strokes_in(array), shape=shape))
+
+
+def is_learnt_from(image: ProjectImage) -> bool:
+    return bool(image.view.get("learn", True))
 
 
 def has_no_file(image: ProjectImage) -> bool:
@@ -68,25 +74,26 @@ class Restorer:
 
     def restore(self, image: ProjectImage, classes: Classes) -> Painted:
         view = image.view
-        if "layers" not in view:
-            raise InputError(f"The project does not say how to show '{image.name}'.")
-        located: dict[int | None, Path] = {}
-        layers = tuple(self._layer(record, image, located) for record in view["layers"])
+        layers = self._layers(image)
         for layer in layers:
             if layer not in self._viewer.layers:
                 self._viewer.add_layer(layer)
+        axes = image.axes
+        if axes and len(layers) > 1:
+            axes = "C" + "".join(axis for axis in axes if axis not in CHANNEL)
+        channels = view.get("channels")
         choose(
             layers,
-            axes=image.axes,
+            axes=axes,
             spacing=image.spacing,
             unit=image.unit,
-            channels=view["channels"] and tuple(view["channels"]),
-            level=view["level"],
+            channels=channels and tuple(channels),
+            level=view.get("level", 0),
         )
         source = source_of(self._viewer, layers[0])
         if source.label_shape != image.strokes.shape:
             raise InputError(f"The strokes {image.strokes.shape} do not fit '{image.name}'.")
-        if not view["learn"]:
+        if not is_learnt_from(image):
             classes = Classes({int(i): str(name) for i, name in view["names"]})
         strokes = replace(image.strokes, shape=source.output_shape)
         own = strokes_of(self._viewer, source)
@@ -96,6 +103,14 @@ class Restorer:
         if own is not None:
             own.visible = False
         return Painted(source, add_strokes_layer(self._viewer, source, classes, strokes))
+
+    def _layers(self, image: ProjectImage) -> tuple[Layer, ...]:
+        if "layers" in image.view:
+            located: dict[int | None, Path] = {}
+            return tuple(self._layer(record, image, located) for record in image.view["layers"])
+        paths = [self._path(image.name, path) for path in image.paths]  # a script's project
+        paths = paths or [self._path(image.name, None)]
+        return tuple(layer for path in paths for layer in layers_for_file(path))
 
     def _layer(self, record: Record, image: ProjectImage, located: dict[Any, Path]) -> Layer:
         shown = [c for c in self._viewer.layers if is_input_image(c) and c not in self._taken]

@@ -19,7 +19,7 @@ from ..layers.origins import origin_of
 from .class_panel import ClassPanel
 from .classes import Classes
 from .loop import Loop
-from .project_images import Restorer, freeze, has_no_file
+from .project_images import Restorer, freeze, has_no_file, is_learnt_from
 from .strokes_layers import Painted, painted_images
 from .strokes_panel import StrokesPanel
 from .trainer import Trained
@@ -123,8 +123,8 @@ class Saving:
                 try:
                     with reading(path):
                         painted = restorer.restore(image, classes)
-                    self._strokes.learn_from(painted.layer, image.view["learn"])
-                    if image.view["learn"] or last is None:
+                    self._strokes.learn_from(painted.layer, is_learnt_from(image))
+                    if is_learnt_from(image) or last is None:
                         last = painted
                 except InputError as error:
                     self._absent.append(image)
@@ -134,8 +134,12 @@ class Saving:
                 viewer.layers.selection.active = last.layer
                 self._strokes.bring_forward()
             self._classes.classes = classes
+            self._picker.refresh()
+            if (model := project.model) and not project.images:
+                used, count = model.signature.channels, model.signature.channel_count
+                self._strokes.refresh(classes)
+                self._strokes.share_channels(None if used == tuple(range(count)) else used, count)
             lesson = loop.draft().read()
-            model = project.model
             loop.trainer.trained = (
                 Trained(model, lesson, is_opened=True)
                 if isinstance(model, PixelClassifier)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...defaults import SEED
 from ...errors import InputError
+from ...files.projects import Project
 from ...images.image import Image
 from ...learning.classifier import PixelClassifier
 from ...learning.hybrid import Hybrid
@@ -21,6 +22,14 @@ class Settings:
     published: bool = False
     seed: int = SEED
     clusters: int | None = None  # only the hybrid has any
+
+    @classmethod
+    def of(cls, project: Project) -> "Settings":
+        model, saved = project.model, project.settings
+        if isinstance(model, PixelClassifier):
+            clusters = model.n_clusters if isinstance(model, Hybrid) else None
+            return cls(model.as_published, model.seed, clusters)
+        return cls(**{name: saved[name] for name in vars(cls()) if name in saved})
 
     def new_model(self) -> PixelClassifier:
         if self.clusters is None:

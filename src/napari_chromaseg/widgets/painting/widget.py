@@ -87,8 +87,9 @@ class PaintingWidget(BaseWidget):
         self.strokes.bring_forward()
         self.viewer.dims.ndisplay = 2
         self.viewer.layers.selection.active = layer
-        if not layer.visible:
-            layer.visible = True
+        if not layer.visible:  # as after an evaluation, which also hides the mask
+            for hidden in filter(None, (layer, self.overlays.mask(source).layer(self.viewer))):
+                hidden.visible = True
         if layer.mode not in ("paint", "polygon"):
             layer.mode = "paint"
         return layer
@@ -208,20 +209,14 @@ class PaintingWidget(BaseWidget):
             self.loop.remark(f"To segment or paint '{event.value.name}', choose it under Image.")
 
     def _pass_on(self, project: Project, path: Path) -> None:
-        model, saved = project.model, project.settings
-        is_hybrid = isinstance(model, Hybrid) or saved.get("clusters") is not None
-        kind = HybridWidget if is_hybrid else ClassifierWidget
+        settings = Settings.of(project)
+        kind = ClassifierWidget if settings.clusters is None else HybridWidget
         widget = self if isinstance(self, kind) else open_dock(self.viewer, kind, kind.title)
         if widget is not self:
             self.live.value = False  # or both would answer each stroke
-        widget._show_project(project, path)
-
-    def _show_project(self, project: Project, path: Path) -> None:
-        saved = project.settings
-        self.published.value = bool(saved.get("published"))
-        self.seed.value = saved.get("seed", SEED)
-        self.clusters.value = saved.get("clusters") or HYBRID_CLUSTERS
-        self._saving.show(project, path)
+        widget.published.value, widget.seed.value = settings.published, settings.seed
+        widget.clusters.value = settings.clusters or HYBRID_CLUSTERS
+        widget._saving.show(project, path)
 
 
 class ClassifierWidget(PaintingWidget):
