@@ -67,6 +67,29 @@ def test_an_empty_field_stays_empty_as_floats(trained):
     assert factor == pytest.approx(1 / STORAGES[trained][1])
 
 
+def z_scores(pixels):
+    return ((pixels - 0.4) / 0.3).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("trained", "applied"),
+    [
+        (stored(field(), "uint8"), z_scores(field())),
+        (field(), z_scores(field())),
+        (z_scores(field()), stored(field(), "uint16")),
+        (z_scores(field()), field() - 1000),
+        (field(), field() * 1e9),
+    ],
+)
+def test_values_that_no_bit_depth_explains_are_refused(trained, applied):
+    with pytest.raises(InputError, match="Process both in the same way"):
+        signature_of(trained).storage_factor(as_image(applied))
+
+
+def test_z_scores_are_taken_by_a_model_of_z_scores():
+    assert signature_of(z_scores(field())).storage_factor(as_image(z_scores(field(0)))) == 1
+
+
 def test_a_model_settles_ambiguous_axes_and_brings_its_channels():
     signature = signature_of(np.ones((3, 30, 40)), "CYX", channels=[2, 0])
     image = signature.accept(np.ones((3, 50, 60)))

@@ -13,6 +13,8 @@ from .sampling import survey_pixels
 from .units import conversion
 
 _PIXEL_SIZE_TOLERANCE = 1.25
+_CENTRED = 0.2  # values that reach this far below zero, for their height, have been shifted
+_FAR = 4
 _INTEGER_FULL_SCALES = (255.0, 1023.0, 4095.0, 16383.0, 65535.0)
 
 
@@ -116,7 +118,26 @@ class Signature:
             both_ends = abs(low - trained_low) + abs(high - trained_high)
             return float(outside + 0.3 * nearer_end + 0.05 * both_ends + change)
 
-        return min(sorted(factors | {1.0} if same_type else factors | by_type), key=misfit)
+        factor = min(sorted(factors | {1.0} if same_type else factors | by_type), key=misfit)
+        self._check_levels(dark, bright, dtype, factor)
+        return factor
+
+    def _check_levels(self, dark: float, bright: float, dtype: np.dtype, factor: float) -> None:
+        """Refuse values that no bit depth explains, such as z-scores against raw counts."""
+        trained_dark, trained_bright = self.levels
+        spread = trained_bright - trained_dark
+        if trained_dark >= 0:
+            is_foreign = dark < -_CENTRED * bright
+        else:
+            is_foreign = dark / factor < trained_dark - _FAR * spread
+            is_foreign |= dtype.kind in "ub" and trained_dark < -_CENTRED * trained_bright
+        if is_foreign or (spread > 0 and dark / factor > _FAR * max(trained_bright, spread)):
+            raise InputError(
+                f"The model was made from values of about {trained_dark:.4g} to "
+                f"{trained_bright:.4g} ({self.dtype}), but this image has {dark:.4g} to "
+                f"{bright:.4g} ({dtype.name}). Process both in the same way, or train a model on "
+                "images like it."
+            )
 
     def fits(self, axes: str, shape: Shape) -> bool:
         """Whether an unlabelled array, read with these axes, could be such an image."""

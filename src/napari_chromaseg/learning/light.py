@@ -16,6 +16,9 @@ _TAILS = 4.0  # Student's degrees of freedom: colours never seen in training hav
 _BRIGHTNESS, _TINT, _GAMMA = 0.5, 0.2, 0.15
 _EVIDENCE = 3.0
 _HABIT = 0.02  # the pull of the classes' usual shares
+_FAMILIAR_TO_STRANGE, _IMPLAUSIBLE = (0.8, 1.3), 6.0  # times the training images' misfit
+_TRACE = 0.15
+_ROUGHNESS_WEIGHT = 2.0  # extra, when choosing among the starts
 _STEPS = 10
 _MOST_CLASS_STARTS = 4
 
@@ -28,9 +31,14 @@ def estimate_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
         return unchanged
     # Colours that look familiar are left alone, whatever their mix.
     strangeness = mixture.misfit(probes.logs) / mixture.usual_misfit
-    if not (amount := np.interp(strangeness, [0.8, 1.3], [0, 1])):
+    if not (amount := np.interp(strangeness, _FAMILIAR_TO_STRANGE, [0, 1])):
         return unchanged
-    return unchanged + amount * (_likeliest_light(mixture, probes) - unchanged)
+    light = unchanged + amount * (_likeliest_light(mixture, probes) - unchanged)
+    # A field that is all objects offers nothing to compare them with. While they look plausible,
+    # they are not taken for background under another light.
+    before, after = (mixture.background_share(p.logs) for p in (probes, probes.lit(light)))
+    is_full = before < _TRACE and not _TRACE < after < 1 - _TRACE
+    return unchanged if is_full and strangeness < _IMPLAUSIBLE else light
 
 
 def _likeliest_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
@@ -83,8 +91,9 @@ def _likeliest_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
     change = np.column_stack([shift, gamma - 1])
     merit = (top + np.log(total)).mean(axis=(1, 2)) + channels * np.log(gamma)
     merit += _HABIT * np.log(mix) @ usual - ((change @ prior) * change).sum(axis=1) / 2
-    merit += 2 * (belongs * rough).sum(axis=(1, 2))
-    merit -= 0.5 * (belongs.sum(axis=2) @ np.linalg.slogdet(precisions)[1] / 2)
+    merit += _ROUGHNESS_WEIGHT * (belongs * rough).sum(axis=(1, 2))
+    # A tight cluster must not win a uniform field merely by being tight.
+    merit -= belongs.sum(axis=2) @ np.linalg.slogdet(precisions)[1] / 4
     best = merit.argmax()
     return np.array([shift[best] + pivot * (1 - gamma[best]), np.full(channels, gamma[best])])
 

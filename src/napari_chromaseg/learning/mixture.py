@@ -51,9 +51,16 @@ class ColourMixture:
 
     def misfit(self, logs: np.ndarray) -> float:
         """The median squared distance to the nearest cluster, in its variances per channel."""
+        return float(np.median(self._distances(logs).min(axis=0)))
+
+    def background_share(self, logs: np.ndarray) -> float:
+        """The share of colours whose nearest cluster belongs to the commonest class."""
+        is_background = self.shares[self.class_shares.argmax()] > 0
+        return float(is_background[self._distances(logs).argmin(axis=0)].mean())
+
+    def _distances(self, logs: np.ndarray) -> np.ndarray:
         offsets = logs - self.means[:, None]
-        distances = ((offsets @ self.precisions) * offsets).mean(axis=2)
-        return float(np.median(distances.min(axis=0)))
+        return ((offsets @ self.precisions) * offsets).mean(axis=2)
 
     def roughness_evidence(self, roughness: np.ndarray) -> np.ndarray:
         """(clusters, probes) log-likelihoods."""
