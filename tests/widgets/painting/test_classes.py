@@ -2,7 +2,7 @@
 
 import numpy as np
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QColorDialog
+from qtpy.QtWidgets import QColorDialog, QLineEdit
 
 import napari_chromaseg as cs
 from napari_chromaseg.widgets.layers.source import source_of
@@ -33,7 +33,7 @@ def test_adding_renaming_recolouring_and_removing(
     click(widget, "Add class")
     strokes, table = viewer.layers["leaf strokes"], widget.classes.list
     assert strokes.selected_label == 3
-    table.item(2, 1).setText("<b>Sky</b>")
+    table.findChild(QLineEdit).setText("<b>Sky</b>")  # typed, but not ended with Enter
     strokes.paint((30, 75), 3)
     click_class(widget, 1)
     strokes.paint((30, 45), strokes.selected_label)

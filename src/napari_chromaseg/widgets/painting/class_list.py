@@ -3,8 +3,15 @@
 from collections.abc import Mapping
 
 from qtpy.QtCore import QSignalBlocker, Qt, Signal
-from qtpy.QtGui import QColor, QIcon, QPixmap
-from qtpy.QtWidgets import QColorDialog, QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtGui import QColor, QIcon, QMouseEvent, QPixmap
+from qtpy.QtWidgets import (
+    QAbstractItemDelegate,
+    QColorDialog,
+    QHeaderView,
+    QLineEdit,
+    QTableWidget,
+    QTableWidgetItem,
+)
 
 from ..controls import ROW_HEIGHT, fit_rows
 from .classes import Classes
@@ -71,6 +78,14 @@ class ClassList(QTableWidget):
 
     def edit_name(self, class_id: int) -> None:
         self.editItem(self._cell(self.ids.index(class_id), _NAME))
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        """The list takes no focus, so Qt would leave a name open and ignore the click."""
+        for editor in self.findChildren(QLineEdit):
+            if editor.isVisible():
+                self.commitData(editor)
+                self.closeEditor(editor, QAbstractItemDelegate.EndEditHint.NoHint)
+        super().mousePressEvent(event)
 
     def _make_rows(self) -> None:
         self.setRowCount(0)
