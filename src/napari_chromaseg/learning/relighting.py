@@ -44,7 +44,7 @@ def learn_mixture(
     if not any((own >= 0).any() for own in classes):
         return None
     mixture = ColourMixture.fit(Probes.joined(frames), np.concatenate(classes), rng)
-    if len(frames) == 1 or not 1:
+    if len(frames) == 1:
         return mixture
 
     # The frames' own lights blur the clusters. Undo them, and fit sharper ones.
