@@ -1,0 +1,71 @@
+"""Make the manual's pictures from the bundled samples.
+
+xvfb-run -a -s "-screen 0 1366x768x24" python docs/screenshots.py
+"""
+
+from pathlib import Path
+
+import napari
+from PIL import Image
+from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QAbstractButton
+
+PLUGIN = "napari-chromaseg"
+FOLDER = Path(__file__).parent / "images"
+
+
+def settle(widget):
+    QTest.qWait(300)
+    while widget.busy:
+        QTest.qWait(100)
+    QTest.qWait(700)
+
+
+def open_widget(viewer, name):
+    _, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)
+    settle(widget)
+    return widget
+
+
+def click(widget, text):
+    (button,) = [b for b in widget.native.findChildren(QAbstractButton) if b.text() == text]
+    button.click()
+    settle(widget)
+
+
+def window(sample):
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    viewer.open_sample(PLUGIN, sample)
+    return viewer
+
+
+def save(viewer, name):
+    viewer.reset_view()
+    QTest.qWait(300)
+    picture = Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
+    picture.save(FOLDER / f"{name}.jpg", quality=88, subsampling=0)
+
+
+def main():
+    viewer = window("tissue")
+    open_widget(viewer, "Pixel Classifier").ready_to_paint()
+    save(viewer, "classifier")
+    viewer.close()
+
+    viewer = window("seedlings")
+    open_widget(viewer, "Hybrid").ready_to_paint()
+    save(viewer, "hybrid")
+    click(open_widget(viewer, "Evaluation"), "Evaluate")
+    save(viewer, "evaluation")
+    viewer.close()
+
+    viewer = window("tissue")
+    viewer.layers.pop()  # the strokes
+    click(open_widget(viewer, "LARFSOM Quantization"), "Quantize")
+    save(viewer, "colours")
+    viewer.close()
+
+
+if __name__ == "__main__":
+    main()
