@@ -34,14 +34,19 @@ class Tile(NamedTuple):
     def shape(self) -> Shape:
         return tuple(side.stop - side.start for side in self.box)
 
+    def inside(self, margin: Shape) -> Box:
+        """Where the tile lies in a block whose margin ends at the image's edges."""
+        starts = (min(side.start, width) for side, width in zip(self.box, margin, strict=True))
+        return tuple(slice(i, i + size) for i, size in zip(starts, self.shape, strict=True))
+
 
 @dataclass(frozen=True)
 class Operation:
     """How a method turns one tile into its result.
 
     `compute(block, tile)` gets float32 (channels, Z, Y, X), which it may overwrite: the tile and
-    `margin` more on each side, mirrored at the image's edges, with no missing pixels. It returns
-    (Z, Y, X) for the tile alone, or (planes, Z, Y, X). Missing pixels become 0 afterwards.
+    `margin` more on each side, with no missing pixels. It returns (Z, Y, X) for the tile alone,
+    or (planes, Z, Y, X). Missing pixels become 0 afterwards.
     It must be picklable, to run on a cluster.
     """
 
@@ -52,6 +57,7 @@ class Operation:
     planes: int | None = None  # values per pixel, which go on the last axis ...
     planes_are_channels: bool = False  # ... or where the image has its channels
     stage: str = "Segmenting"
+    mirrored: bool = True  # at the image's edges, where otherwise the margin ends
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +170,11 @@ class TiledResult:
         return self._from_stored(reordered(np.asarray(chunk), self.image.axes, "C" + SPACE), tile)
 
     def _from_stored(self, stored: np.ndarray, tile: Tile) -> np.ndarray:
-        block, missing = _prepared(self.image, stored, tile.box, self.operation.margin)
+        margin = self.operation.margin
+        inside = tile.inside(margin)
+        if self.operation.mirrored:
+            stored, inside = _mirrored(stored, inside, margin)
+        block, missing = _prepared(self.image, stored, inside)
         values = self.operation.compute(block, tile).astype(self.dtype, copy=False)
         if missing is not None:
             values[..., missing] = 0
@@ -180,9 +190,9 @@ def grid(image: Image, tile_shape: Shape | None = None, margin: Shape = NO_MARGI
 def read_block(
     image: Image, tile: Tile, margin: Shape = NO_MARGIN
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """The block that an `Operation` would get, and the missing pixels of the tile itself."""
+    """The block that an unmirrored `Operation` would get, and the missing pixels of the tile itself."""
     stored = image.read(tile.frame, _with_margin(tile.box, margin, image.extent))
-    return _prepared(image, stored, tile.box, margin)
+    return _prepared(image, stored, tile.inside(margin))
 
 
 def _edges(image: Image, tile_shape: Shape | None, margin: Shape) -> list[list[int]]:
@@ -202,15 +212,20 @@ def _with_margin(box: Box, margin: Shape, extent: Shape) -> Box:
     )
 
 
-def _prepared(
-    image: Image, stored: np.ndarray, box: Box, margin: Shape
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _mirrored(stored: np.ndarray, inside: Box, margin: Shape) -> tuple[np.ndarray, Box]:
     beyond = [
-        (max(width - side.start, 0), max(side.stop + width - size, 0))
-        for side, width, size in zip(box, margin, image.extent, strict=True)
+        (width - side.start, side.stop + width - size)
+        for side, width, size in zip(inside, margin, stored.shape[1:], strict=True)
     ]
     if any(map(any, beyond)):
         stored = np.pad(stored, [(0, 0), *beyond], mode="symmetric")
+    sides = zip(margin, stored.shape[1:], strict=True)
+    return stored, tuple(slice(width, size - width) for width, size in sides)
+
+
+def _prepared(
+    image: Image, stored: np.ndarray, inside: Box
+) -> tuple[np.ndarray, np.ndarray | None]:
     block, missing = image.colours(stored)
     if missing is None:
         return block, None
@@ -222,8 +237,7 @@ def _prepared(
         block[:, missing] = block[(slice(None), *np.asarray(nearest)[:, missing])]
     else:
         block[:, missing] = 0
-    inside = (slice(width, size - width) for width, size in zip(margin, missing.shape, strict=True))
-    return block, missing[tuple(inside)]
+    return block, missing[inside]
 
 
 class _Outline(NamedTuple):

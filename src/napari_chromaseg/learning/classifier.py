@@ -232,8 +232,7 @@ class PixelClassifier(Model):
         checked = self._accept(image, axes, spacing)
         tones = self._tones(checked, self.signature.storage_factor(checked))
         classes = np.array(self.classes, np.min_scalar_type(self.classes[-1]))
-        margin = self._pyramid.margin(checked)
-        return checked, Segmenter(tones, self._pyramid, margin, self._network, classes)
+        return checked, Segmenter(tones, self._pyramid, self._network, classes)
 
     def _tiled(
         self,
@@ -242,8 +241,9 @@ class PixelClassifier(Model):
         dtype: Any,
         planes: int | None = None,
     ) -> TiledResult:
-        margin, tile_shape = self._pyramid.margin(image), self._pyramid.tile_shape
-        return TiledResult(image, Operation(compute, dtype, margin, tile_shape, planes))
+        margin, tile_shape = self._pyramid.margin, self._pyramid.tile_shape
+        operation = Operation(compute, dtype, margin, tile_shape, planes, mirrored=False)
+        return TiledResult(image, operation)
 
 
 @dataclass(frozen=True)

@@ -116,9 +116,9 @@ def read_examples(
 ) -> Examples:
     def measure(visit: Visit) -> tuple[np.ndarray, np.ndarray, int]:
         image = images[visit.image]
-        block, missing = read_block(image, visit.tile, pyramid.margin(image))
+        block, missing = read_block(image, visit.tile, pyramid.margin)
         block = tone_of(visit).apply(block)
-        patches = feature_patches(block, pyramid.margin(image), pyramid)
+        patches = feature_patches(block, visit.tile.inside(pyramid.margin), pyramid)
         usable = np.ones(len(visit.points), bool) if missing is None else ~missing[*visit.points.T]
         return features_at(patches, pyramid, visit.points), usable, len(block)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..images.axes import Shape
+from ..images.image import Box
 from ..images.kernels import kernel
 from .filters import blur, halved_maximum, shape_measures
 from .pyramid import Pyramid
@@ -50,12 +50,12 @@ def feature_list(pyramid: Pyramid, channels: int) -> list[Feature]:
     return features
 
 
-def feature_patches(block: np.ndarray, margin: Shape, pyramid: Pyramid) -> list[Patch]:
-    """A tile's features, a patch per level. `block` is its colours, brightness first."""
-    colours = Patch(block, np.array(margin, np.int64))
+def feature_patches(block: np.ndarray, inside: Box, pyramid: Pyramid) -> list[Patch]:
+    """The features `inside` a block of colours, brightness first: a patch per level."""
+    colours = Patch(block, np.array([side.start for side in inside], np.int64))
     if not pyramid.levels:
         return [colours]
-    tile_shape = block.shape[1:] - 2 * colours.origin
+    tile_shape = [side.stop for side in inside] - colours.origin
     # Extremes of single pixels would measure little but noise.
     extremes = Patch(np.empty_like(block[:1]), colours.origin)
     blur(block[0], extremes.values[0], pyramid.blurred[0], np.zeros(3, np.int64), _EVERY_NODE)

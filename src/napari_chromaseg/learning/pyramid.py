@@ -72,21 +72,16 @@ class Pyramid:
     @cached_property
     def tile_shape(self) -> Shape:
         """Multiples of every stride, so that all tiles share one grid of nodes."""
-        if not self._reach[0]:
+        if not self.margin[0]:
             return (1, 512, 512)
-        side = 256 if max(self._reach[1:]) > 64 else 128
+        side = 256 if max(self.margin[1:]) > 64 else 128
         return (_VOXELS_IN_TILE // side**2, side, side)
 
-    def margin(self, image: Image) -> Shape:
-        """None is needed along an axis that fits in one tile."""
-        sides = zip(self._reach, image.extent, self.tile_shape, strict=True)
-        return tuple(reach if size > tile else 0 for reach, size, tile in sides)
-
     @cached_property
-    def _reach(self) -> Shape:
+    def margin(self) -> Shape:
         return tuple((_REACH * self.strides[-1] * self.blurred.any(axis=0)).tolist())
 
     @property
     def _block_size(self) -> int:
-        sides = zip(self.tile_shape, self._reach, strict=True)
+        sides = zip(self.tile_shape, self.margin, strict=True)
         return math.prod(max(tile, reach) + 2 * reach for tile, reach in sides)

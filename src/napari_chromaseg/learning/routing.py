@@ -89,7 +89,7 @@ class RoutedSegmenter(Segmenter):
         return scores
 
     def _route(self, colours: np.ndarray, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        inside = (slice(width, width + n) for width, n in zip(self.margin, tile.shape, strict=True))
+        inside = tile.inside(self.pyramid.margin)
         return self.routing.decide(colours[:, *inside].reshape(len(colours), -1))
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..images.axes import Shape
 from ..images.image import Frame
 from ..images.tiles import Tile
 from .features import feature_patches
@@ -20,7 +19,6 @@ from .tone import Tone
 class Segmenter:
     tone_of: Callable[[Frame], Tone]
     pyramid: Pyramid
-    margin: Shape
     network: Network
     classes: np.ndarray
 
@@ -46,5 +44,5 @@ class Segmenter:
         return self.tone_of(tile.frame).apply(block)
 
     def _scores(self, colours: np.ndarray, tile: Tile) -> np.ndarray:
-        patches = feature_patches(colours, self.margin, self.pyramid)
+        patches = feature_patches(colours, tile.inside(self.pyramid.margin), self.pyramid)
         return class_scores(self.network, patches, self.pyramid, tile.shape)
