@@ -55,3 +55,23 @@ print(docks["Evaluation (Chromaseg)"].status.text)
     )
     assert run.returncode == 0, run.stderr
     assert "IoU" in run.stdout
+
+
+def test_closing_one_window_mid_run_leaves_the_program_running():
+    script = """
+import napari
+from qtpy.QtTest import QTest
+
+for name in ("Pixel Classifier", "Hybrid"):
+    viewer = napari.Viewer()
+    viewer.open_sample("napari-chromaseg", "seedlings")
+    _, widget = viewer.window.add_plugin_dock_widget("napari-chromaseg", name)
+    QTest.qWait(30)
+    viewer.close()
+    QTest.qWait(1500)
+"""
+    run = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=300
+    )
+    assert run.returncode == 0, run.stderr
+    assert "Traceback" not in run.stderr

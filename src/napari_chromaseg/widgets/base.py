@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from magicgui.widgets import Container, PushButton, Widget
 from napari import Viewer
@@ -164,6 +164,9 @@ class _DockWatcher(QObject):
             self._close()
         elif kind == QEvent.Type.Hide and not event.spontaneous():
             self._settled.start(0)
+            window = cast(QWidget, widget).window()
+            if isinstance(window, QMainWindow) and not window.isVisible():
+                self._close()  # at once, as a closed window is deleted before any timer fires
         elif kind == QEvent.Type.Show:
             self._settled.stop()
             if self._is_new:
