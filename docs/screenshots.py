@@ -6,7 +6,6 @@ xvfb-run -a -s "-screen 0 1366x768x24" python docs/screenshots.py
 from pathlib import Path
 
 import napari
-from PIL import Image
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractButton
 
@@ -43,8 +42,7 @@ def window(sample):
 def save(viewer, name):
     viewer.reset_view()
     QTest.qWait(300)
-    picture = Image.fromarray(viewer.window.screenshot(flash=False)).convert("RGB")
-    picture.save(FOLDER / f"{name}.jpg", quality=88, subsampling=0)
+    viewer.window.screenshot(FOLDER / f"{name}.png", flash=False)
 
 
 def main():
