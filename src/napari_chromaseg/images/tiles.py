@@ -190,7 +190,7 @@ def grid(image: Image, tile_shape: Shape | None = None, margin: Shape = NO_MARGI
 def read_block(
     image: Image, tile: Tile, margin: Shape = NO_MARGIN
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """The block that an unmirrored `Operation` would get, and the missing pixels of the tile itself."""
+    """The block that an unmirrored `Operation` would get, and the tile's missing pixels."""
     stored = image.read(tile.frame, _with_margin(tile.box, margin, image.extent))
     return _prepared(image, stored, tile.inside(margin))
 
