@@ -25,7 +25,6 @@ import peers
 import psutil
 from inputs import mosaic, read_set
 from painting import wait
-from scipy import ndimage
 
 import napari_chromaseg as cs
 from napari_chromaseg import samples
@@ -146,7 +145,7 @@ def seconds(action):
 
 
 def allocated_megabytes(action):
-    """Traced, because our arrays are small enough to hide in memory that the process already has."""
+    """Traced, because our arrays are small enough to hide in memory that is held already."""
     tracemalloc.start()
     action()
     peak = tracemalloc.get_traced_memory()[1]
@@ -172,10 +171,9 @@ def run_peer(peer, on, count):
 
 
 def twcv(on, labels):
-    labels = labels.ravel()
-    ids = np.unique(labels)
-    sizes = np.bincount(labels)[ids]
-    return sum(sizes @ ndimage.variance(c, labels, ids) for c in peers.colours(*on[:2]).T)
+    colours, labels = peers.colours(*on[:2]), labels.ravel()
+    clusters = (colours[labels == label] for label in np.unique(labels))
+    return sum(len(own) * own.var(axis=0, dtype=float).sum() for own in clusters)
 
 
 def in_widget(work, on):

@@ -46,7 +46,7 @@ def train(
         diagonal = curvature.diagonal() + decay
         while mu < _LARGEST_MU:
             np.fill_diagonal(curvature, diagonal + mu)
-            candidate = network.with_vector(network.vector - np.linalg.solve(curvature, gradient))
+            candidate = network.with_vector(network.vector - _step(curvature, gradient))
             trial = assess(candidate)
             if trial[0] < cost:
                 break
@@ -60,3 +60,13 @@ def train(
         if gain < schedule.tolerance:
             break
     return network
+
+
+def _step(curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """By numpy's Cholesky factor: its `solve` and scipy's would hold the GIL throughout."""
+    from scipy.linalg import cho_solve
+
+    try:
+        return cho_solve((np.linalg.cholesky(curvature).T, False), gradient, check_finite=False)
+    except np.linalg.LinAlgError:  # rounding outweighs mu, and a step that gains nothing raises it
+        return np.zeros_like(gradient)
