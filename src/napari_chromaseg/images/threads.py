@@ -1,11 +1,16 @@
 """Running independent pieces of work on all cores."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
 from typing import TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 from ..progress import report
 
@@ -13,6 +18,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 16  # each thread holds a tile's working memory
+
+_blas_turn = threading.Lock()
 
 
 def thread_count() -> int:
@@ -46,3 +53,19 @@ def _run_ahead(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS threads spin on our cores after each call, and make results depend on their number.
+
+    The limit is the whole process's, so callers take turns.
+    """
+    with _blas_turn, _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    import_module("scipy.linalg")  # it has a BLAS of its own, and only loaded ones are found
+    return ThreadpoolController()

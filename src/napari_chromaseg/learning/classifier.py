@@ -12,6 +12,7 @@ from ..defaults import MAX_CLASSES, SEED
 from ..errors import InputError
 from ..images.image import Frame, Image
 from ..images.signature import Signature
+from ..images.threads import one_blas_thread
 from ..images.tiles import Operation, Tile, TiledResult
 from ..model import Model
 from ..palettes.settings import checked_seed
@@ -69,7 +70,9 @@ class PixelClassifier(Model):
         """Learn from an image and its strokes, or from two lists. A failure changes nothing."""
         draft = copy(self)
         draft.rename_classes(class_names or {}, class_colours)
-        draft._learn(*paired(images, strokes, axes, spacing, channels))
+        lesson = paired(images, strokes, axes, spacing, channels)
+        with one_blas_thread():
+            draft._learn(*lesson)
         vars(self).update(vars(draft))
         return self
 
@@ -213,8 +216,9 @@ class PixelClassifier(Model):
 
     def _classify_afresh(self, examples: Examples, features: np.ndarray) -> np.ndarray:
         trial = copy(self)
-        trial._learn_classes(examples)
-        return trial._classify(features)
+        with one_blas_thread():
+            trial._learn_classes(examples)
+            return trial._classify(features)
 
     def _classify(self, features: np.ndarray) -> np.ndarray:
         return chances(self._network, features).argmax(axis=0)

@@ -1,12 +1,6 @@
 """Training recipes: from examples to a network that takes their features as they are."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from ..images.threads import in_threads
 from ..progress import report
@@ -30,8 +24,6 @@ _INSISTENCE = 4.0
 _MOST_ROUNDS = 3
 _LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.5, 0.75
 
-_blas_turn = threading.Lock()
-
 
 def chances(network: Network, features: np.ndarray) -> np.ndarray:
     """(classes, pixels) probabilities for (features, pixels)."""
@@ -45,8 +37,8 @@ def train_as_published(examples: Examples, rng: np.random.Generator) -> Network:
     start = Network.random(len(inputs) - 1, _PAPER_UNITS, examples.class_count - 1, rng)
     targets = np.ascontiguousarray(class_codes(examples.class_count)[examples.targets].T)
     loss = SquaredError(targets, _balanced(examples.targets))
-    with _one_blas_thread():
-        network = train(start, inputs, loss, np.zeros(start.vector.size), _PAPER_SCHEDULE, rng)
+    report(_STAGE, 0, 1)
+    network = train(start, inputs, loss, np.zeros(start.vector.size), _PAPER_SCHEDULE, rng)
     return Network(network.first @ scaling, network.second * np.float32(_PAPER_OUTPUT_SCALE))
 
 
@@ -73,17 +65,16 @@ def train_default(examples: Examples, rng: np.random.Generator) -> Network:
 
     weights = _balanced(examples.targets)
     members = [Network.random(len(scaling) - 1, units, classes - 1, rng) for _ in range(_MEMBERS)]
-    with _one_blas_thread():
-        for _ in range(_MOST_ROUNDS):
-            tasks = list(zip(members, rng.spawn(len(members)), strict=True))
-            members = list(in_threads(learn, tasks, _STAGE))
-            mean = Network.mean_of(members)
-            network = _with_priors(Network(mean.first @ scaling, mean.second), examples)
-            stubborn = _stubborn(network, examples)
-            if examples.density > 0.5 or not stubborn.any():
-                break
-            weights = weights * np.where(stubborn, np.float32(_INSISTENCE), np.float32(1))
-            weights /= weights.sum()
+    for _ in range(_MOST_ROUNDS):
+        tasks = list(zip(members, rng.spawn(len(members)), strict=True))
+        members = list(in_threads(learn, tasks, _STAGE))
+        mean = Network.mean_of(members)
+        network = _with_priors(Network(mean.first @ scaling, mean.second), examples)
+        stubborn = _stubborn(network, examples)
+        if examples.density > 0.5 or not stubborn.any():
+            break
+        weights = weights * np.where(stubborn, np.float32(_INSISTENCE), np.float32(1))
+        weights /= weights.sum()
     return network
 
 
@@ -118,19 +109,3 @@ def _stubborn(network: Network, examples: Examples) -> np.ndarray:
     wrong = chances(network, examples.painted).argmax(axis=0) != examples.targets
     sizes = np.bincount(examples.strokes)
     return (np.bincount(examples.strokes, wrong) > _STUBBORN * sizes)[examples.strokes]
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """BLAS threads would fight ours, and make results depend on the number of cores.
-
-    The limit is the whole process's, so trainings take turns.
-    """
-    report(_STAGE, 0, 1)
-    with _blas_turn, _libraries().limit(limits=1, user_api="blas"):
-        yield
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
