@@ -11,7 +11,8 @@ from .network import with_ones
 # Standard deviations.
 _NOISE = 0.3  # of every input, so that no single one is relied on
 _BRIGHTNESS = 0.5  # of the brightness as a whole, as a share of its spread around the strokes
-_SHARPNESS = 0.4  # of the logarithm of a factor on all edges and texture, as focus changes them
+# Of the logarithm of a factor on all edges and texture, as focus changes them.
+_SPARSE_SHARPNESS, _DENSE_SHARPNESS = 0.4, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Variation:
     exact: np.ndarray  # (inputs + 1, pixels)
     brighter: np.ndarray  # (inputs + 1,)
     detail: np.ndarray  # the part of `exact` that edges and texture make
+    sharpness: float
 
     @classmethod
     def of(cls, examples: Examples, scaling: np.ndarray) -> "Variation":
@@ -33,11 +35,12 @@ class Variation:
             scaling @ with_ones(examples.painted),
             linear[:, is_brightness].sum(axis=1) * spread,
             linear[:, is_detail] @ examples.painted[is_detail],
+            _SPARSE_SHARPNESS + examples.density * (_DENSE_SHARPNESS - _SPARSE_SHARPNESS),
         )
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         brightness, sharpness = rng.standard_normal((2, self.exact.shape[1]), np.float32)
         inputs = self.exact + np.outer(self.brighter, brightness)
-        inputs += self.detail * np.expm1(_SHARPNESS * sharpness)
+        inputs += self.detail * np.expm1(self.sharpness * sharpness)
         inputs[:-1] += _NOISE * rng.standard_normal(inputs[:-1].shape, np.float32)
         return inputs
