@@ -3,7 +3,7 @@
     xvfb-run -a python benchmarks/speed.py [DATA]
 
 DATA holds pixels/<set>/{images,masks,strokes} and volume/{image,mask}.tif. Without it, generated
-seedlings stand in. Prints a Markdown table. Needs about 8 GB, for the peers.
+seedlings stand in. Prints a Markdown table. The forest needs 17 GB on the volume.
 """
 
 import argparse

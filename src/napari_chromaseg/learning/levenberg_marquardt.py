@@ -9,6 +9,7 @@ from .losses import Loss
 from .network import Network
 
 _MU_FACTOR = 4.0
+_WARY_FACTOR = 1.5  # once a step has failed, or every second one would
 _LARGEST_MU = 1e6
 
 
@@ -36,7 +37,7 @@ def train(
         outputs = candidate.outputs(hidden)
         return loss.value(outputs) + float(decay @ candidate.vector**2) / 2, hidden, outputs
 
-    mu = schedule.first_mu
+    mu, relief = schedule.first_mu, _MU_FACTOR
     cost, hidden, outputs = assess(network)
     for _ in range(schedule.steps):
         errors, samples, directions = loss.linearised(outputs, schedule.jacobian_rows, rng)
@@ -50,10 +51,10 @@ def train(
             trial = assess(candidate)
             if trial[0] < cost:
                 break
-            mu *= _MU_FACTOR
+            mu, relief = mu * _MU_FACTOR, _WARY_FACTOR
         else:
             break
-        mu /= _MU_FACTOR
+        mu /= relief
         gain = 1 - trial[0] / cost
         network, (cost, hidden, outputs) = candidate, trial
         after_step()

@@ -41,9 +41,9 @@ class KMeans(PaletteModel):
 
 
 def cluster(colours: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
-    """Up to `n_clusters` float32 centres, as (centres, channels), for (pixels, channels)."""
+    """Up to `n_clusters` rough float32 centres, as (centres, channels), for (pixels, channels)."""
     block = np.array(colours.T, np.float32, order="C")
-    return _cluster(block, n_clusters, rng).centres.astype(np.float32)
+    return _settled_once(block, n_clusters, rng).centres.astype(np.float32)
 
 
 def _cluster(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> Clustering:
@@ -59,14 +59,18 @@ def _cluster(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> Cl
 
 def _search(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     """Lloyd's algorithm stops in local minima. Adding clusters and merging again leaves most."""
-    first = block[:, rng.integers(block.shape[1])]
-    best = settle(block, _grown(block, first[None], n_clusters, rng), _ROUGH)
+    best = _settled_once(block, n_clusters, rng)
     for extra in _EXTRA_CLUSTERS:
         wider = _grown(block, best.centres, min(n_clusters + extra, MAX_CLUSTERS), rng)
         wider = settle(block, wider, _HASTY).centres
         trial = settle(block, _merged(block, wider, n_clusters), _ROUGH)
         best = trial if trial.error < best.error * (1 - _FINE) else best
     return best.centres
+
+
+def _settled_once(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> Clustering:
+    first = block[:, rng.integers(block.shape[1])]
+    return settle(block, _grown(block, first[None], n_clusters, rng), _ROUGH)
 
 
 def _grown(

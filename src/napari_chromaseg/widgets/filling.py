@@ -25,6 +25,7 @@ from .layers.view import View, view_of
 Value = TypeVar("Value")
 
 _PIXELS_PER_BATCH = 2**21
+_BATCHES_PER_PLANE = 4
 _VIEW_POLL_MILLISECONDS = 100  # napari has no event for what is in view
 
 
@@ -66,7 +67,9 @@ class Task:
     def compute(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
         """The values of as many of these tiles as make a short wait."""
         size = math.prod(self.plan.tiles[0].shape)
-        chosen = numbers[: max(_PIXELS_PER_BATCH // size, thread_count())].tolist()
+        # napari redraws a whole plane after each batch, so a large plane gets few of them.
+        pixels = max(_PIXELS_PER_BATCH, math.prod(self.plan.image.extent[1:]) // _BATCHES_PER_PLANE)
+        chosen = numbers[: max(pixels // size, thread_count())].tolist()
         stream = self.plan.stream([self.plan.tiles[number] for number in chosen])
         return {number: values for number, (_, values) in zip(chosen, stream, strict=True)}
 
