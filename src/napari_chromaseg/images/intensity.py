@@ -32,10 +32,6 @@ class IntensityRange:
         """A scaled float32 copy of (pixels, channels)."""
         return self.normalise(np.array(colours.T, np.float32, order="C")).T
 
-    def restored_colours(self, colours: np.ndarray) -> np.ndarray:
-        """Scaled (pixels, channels), back in the image's units."""
-        return np.array(self.low) + colours * np.subtract(self.high, self.low)
-
 
 @kernel
 def _scale(values: np.ndarray, low: np.float32, steps_per_unit: np.float32) -> None:

@@ -33,6 +33,7 @@ def test_adding_renaming_recolouring_and_removing(
     click(widget, "Add class")
     strokes, table = viewer.layers["leaf strokes"], widget.classes.list
     assert strokes.selected_label == 3
+    assert "Type a name" in widget.status.text
     table.findChild(QLineEdit).setText("<b>Sky</b>")  # typed, but not ended with Enter
     strokes.paint((30, 75), 3)
     click_class(widget, 1)
@@ -59,8 +60,10 @@ def test_adding_renaming_recolouring_and_removing(
     click_class(widget, 2)
     click(widget, "Remove")
     assert 3 not in strokes.data and len(class_rows(widget)) == 2
+    assert "Ctrl+Z" in widget.status.text
     strokes.undo()
     settle(widget)
+    assert "Ctrl+Z" not in widget.status.text
     assert class_rows(widget)[2][1] == count
 
 

@@ -22,6 +22,7 @@ from .strokes_panel import StrokesPanel
 
 class ClassPanel(Container):
     edited = Signal()
+    remarked = Signal(str)
 
     def __init__(
         self, host: BaseWidget, strokes: StrokesPanel, ready_to_paint: Callable[[], Labels]
@@ -104,7 +105,7 @@ class ClassPanel(Container):
         self._edit(names=self.classes.only([*self.list.ids, class_id]).names)
         self.paint_with(class_id)
         self.list.edit_name(class_id)
-        self._host.status.say("Type a name for the new class, and paint a few strokes on it.")
+        self.remarked.emit("Type a name for the new class, and paint a few strokes on it.")
 
     def _rename(self) -> None:
         self.list.edit_name(self._selected())
@@ -120,7 +121,7 @@ class ClassPanel(Container):
         self.counts.pop(class_id, None)
         self._edit(names={i: text for i, text in self.classes.names.items() if i != class_id})
         self.paint_with(self.list.ids[0])
-        self._host.status.say(f"Removed '{name}'. Ctrl+Z on a strokes layer restores its strokes.")
+        self.remarked.emit(f"Removed '{name}'. Ctrl+Z on a strokes layer restores its strokes.")
 
     def _selected(self) -> int:
         if self.list.selected is None:

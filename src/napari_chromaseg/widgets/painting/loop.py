@@ -58,6 +58,7 @@ class Loop(QObject):
         self._updating: list[Output] = []
         self._is_asked = False  # by the Segment button
         self._remark: tuple[str, bool] | None = None
+        self._is_remark_ahead = False  # it is about a change that has yet to be read
         self.is_running = True
         self._soon = QTimer(self)
         self._soon.setSingleShot(True)
@@ -70,6 +71,7 @@ class Loop(QObject):
         strokes.stroke_ended.connect(self._on_stroke_ended)
         overlays.toggled.connect(self._on_overlays_toggled)
         classes.edited.connect(self._on_classes_edited)
+        classes.remarked.connect(self._on_classes_remarked)
 
     @property
     def busy(self) -> bool:
@@ -143,6 +145,10 @@ class Loop(QObject):
                 layer.events.paint.disconnect(output.outdate)
         self.restart()
 
+    def _on_classes_remarked(self, text: str) -> None:
+        self._is_remark_ahead = self._soon.isActive()
+        self.remark(text)
+
     def _on_stroke_ended(self) -> None:
         self.check_soon()
         self._hurried.emit()
@@ -188,12 +194,13 @@ class Loop(QObject):
         request = _Request(lesson, image, self._overlays.wanted, layers)
         is_asked, self._is_asked = self._is_asked, False
         before, self._last = self._last, request
+        keeps_remark, self._is_remark_ahead = self._is_remark_ahead, False
         if request == before and not is_asked:
             self._share_classes()
             if self.trainer.knows(lesson):
                 self._score()
             return
-        if before and (before.lesson, before.image) != (lesson, image):
+        if before and (before.lesson, before.image) != (lesson, image) and not keeps_remark:
             self._remark = None
         self._halt()
         needs_training = not self.trainer.knows(lesson)
