@@ -36,6 +36,10 @@ class Examples:
     def class_count(self) -> int:
         return len(self.shares)
 
+    def between(self, sparse: float, dense: float) -> float:
+        """A setting for these labels, from its values for a few strokes and for complete masks."""
+        return sparse + self.density * (dense - sparse)
+
     def only(self, kept: np.ndarray) -> "Examples":
         return replace(
             self,

@@ -1,6 +1,5 @@
 """Levenberg-Marquardt: w <- w - (JᵀJ + mu I)⁻¹ Jᵀe, with weight decay."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,7 +27,6 @@ def train(
     decay: np.ndarray,
     schedule: Schedule,
     rng: np.random.Generator,
-    after_step: Callable[[], None] = lambda: None,
 ) -> Network:
     """Minimise `loss` plus `decay * w² / 2`, where `decay` has a value for each weight."""
 
@@ -57,7 +55,6 @@ def train(
         mu /= relief
         gain = 1 - trial[0] / cost
         network, (cost, hidden, outputs) = candidate, trial
-        after_step()
         if gain < schedule.tolerance:
             break
     return network

@@ -44,11 +44,7 @@ def train_as_published(examples: Examples, rng: np.random.Generator) -> Network:
 
 def train_default(examples: Examples, rng: np.random.Generator) -> Network:
     """Two regularised networks, averaged. Denser labels earn more freedom."""
-
-    def between(sparse: float, dense: float) -> float:
-        return sparse + examples.density * (dense - sparse)
-
-    classes = examples.class_count
+    classes, between = examples.class_count, examples.between
     units = min(max(round(between(6, 8)), classes + 2), _MOST_UNITS)
     rows = round(between(600, 2400) * max(units / 8, 1))
     schedule = Schedule(round(between(12, 20)), 0.1, 1e-3, rows)

@@ -35,7 +35,7 @@ class Variation:
             scaling @ with_ones(examples.painted),
             linear[:, is_brightness].sum(axis=1) * spread,
             linear[:, is_detail] @ examples.painted[is_detail],
-            _SPARSE_SHARPNESS + examples.density * (_DENSE_SHARPNESS - _SPARSE_SHARPNESS),
+            examples.between(_SPARSE_SHARPNESS, _DENSE_SHARPNESS),
         )
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
