@@ -8,6 +8,7 @@ import numpy as np
 
 import napari_chromaseg as cs
 from napari_chromaseg import samples
+from napari_chromaseg.learning.starter_strokes import starter_strokes
 
 
 class Labelled(NamedTuple):
@@ -45,3 +46,16 @@ def object_iou(prediction: np.ndarray, mask: np.ndarray) -> float:
     """The mean over the classes other than the background."""
     pairs = [(prediction == label, mask == label) for label in np.unique(mask) if label > 1]
     return float(np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs]))
+
+
+class Input(NamedTuple):
+    image: np.ndarray
+    axes: str
+    strokes: np.ndarray
+    spacing: tuple[float, ...] | None = None
+
+
+def flat(data, name, side, convert=lambda image: image):
+    images, masks, _ = zip(*read_set(data, name), strict=True)
+    image = convert(mosaic(images, side))
+    return Input(image, "YXC"[: image.ndim], starter_strokes(mosaic(masks, side)))

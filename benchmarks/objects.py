@@ -6,13 +6,12 @@ DATA/pixels/<set>/ holds masks/ (2 is nucleus) and instances/ (one id per nucleu
 """
 
 import argparse
-import time
-import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from skimage.draw import disk
+from timing import allocated_megabytes, seconds
 
 import napari_chromaseg as cs
 
@@ -49,14 +48,7 @@ def field(seed: int) -> np.ndarray:
 
 
 def timed(work: Callable[[], object]) -> str:
-    start = time.perf_counter()
-    work()
-    seconds = time.perf_counter() - start
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return f"{seconds:.2f} s | {peak / 1e6:.0f} MB"
+    return f"{seconds(work):.2f} s | {allocated_megabytes(work):.0f} MB"
 
 
 def print_splitting(data: Path) -> None:

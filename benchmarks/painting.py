@@ -2,7 +2,8 @@
 
     xvfb-run -a -s "-screen 0 1366x768x24" python benchmarks/painting.py [DATA]
 
-DATA is a folder with pixels/seedlings/{images,masks}. Without it the synthetic seedlings are used.
+DATA is a folder with pixels/seedlings/{images,masks,strokes}. Without it the synthetic seedlings
+are used.
 """
 
 import argparse
@@ -13,13 +14,12 @@ from pathlib import Path
 import napari
 import numpy as np
 import psutil
+from inputs import read_set
 from qtpy.QtCore import QEvent, QEventLoop, QObject, QPointF, Qt, QTimer
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
 from scipy.ndimage import binary_erosion
 
-import napari_chromaseg as cs
-from napari_chromaseg import samples
 from napari_chromaseg.learning.starter_strokes import starter_strokes
 
 SIDE = 1024
@@ -55,13 +55,7 @@ def _is_ours(receiver):
 
 
 def picture(data):
-    if data is None:
-        sample = samples.seedlings()
-        image, mask = sample.image, sample.reference
-    else:
-        path = min((data / "pixels/seedlings/images").iterdir())
-        image = cs.read_image(path)
-        mask = cs.read_labels(data / "pixels/seedlings/masks" / path.name)
+    image, mask, _ = read_set(data, "seedlings")[0]
     padding = [(0, max(SIDE - size, 0)) for size in mask.shape]
     image, mask = np.pad(image, [*padding, (0, 0)], "symmetric"), np.pad(mask, padding, "symmetric")
     return np.array(image[:SIDE, :SIDE]), np.array(mask[:SIDE, :SIDE])

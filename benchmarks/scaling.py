@@ -15,7 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numba
-from speed import flat, seconds
+from inputs import flat
+from timing import seconds
 
 import napari_chromaseg as cs
 from napari_chromaseg.files.writing import save_image

@@ -11,8 +11,6 @@ import statistics
 import subprocess
 import sys
 import threading
-import time
-import tracemalloc
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -23,8 +21,9 @@ import napari
 import numpy as np
 import peers
 import psutil
-from inputs import mosaic, read_set
+from inputs import Input, flat, mosaic, read_set
 from painting import wait
+from timing import allocated_megabytes, seconds
 
 import napari_chromaseg as cs
 from napari_chromaseg import samples
@@ -32,19 +31,6 @@ from napari_chromaseg.files.writing import save_image
 from napari_chromaseg.learning.starter_strokes import starter_strokes
 
 LARGEST_FOR_PEERS = 2**24  # pixels: the forest's features outgrow the memory beyond that
-
-
-class Input(NamedTuple):
-    image: np.ndarray
-    axes: str
-    strokes: np.ndarray
-    spacing: tuple[float, ...] | None = None
-
-
-def flat(data, name, side, convert=lambda image: image):
-    images, masks, _ = zip(*read_set(data, name), strict=True)
-    image = convert(mosaic(images, side))
-    return Input(image, "YXC"[: image.ndim], starter_strokes(mosaic(masks, side)))
 
 
 def grey(image):
@@ -136,21 +122,6 @@ WORK = {
     "LARFSOM": Work(partial(clustered, cs.Larfsom), "LARFSOM Quantization", {}, "quantize", KMEANS),
     "Borders": Work(borders, "RBF Borders", {}, "borders", CANNY),
 }
-
-
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
-def allocated_megabytes(action):
-    """Traced, because our arrays are small enough to hide in memory that is held already."""
-    tracemalloc.start()
-    action()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def run_peer(peer, on, count):

@@ -25,32 +25,23 @@ INPUTS = {
 }
 
 
-def photos_and_strokes(data: Path | None) -> tuple[list, list]:
-    import napari_chromaseg as cs
-    from napari_chromaseg.samples import seedlings
-
-    if data is None:
-        samples = [seedlings(seed) for seed in range(4)]
-        return [sample.image for sample in samples], [sample.strokes for sample in samples]
-    files = sorted((data / "pixels" / "seedlings" / "images").iterdir())
-    strokes = [cs.read_labels(file.parent.parent / "strokes" / file.name) for file in files]
-    return [cs.read_image(file) for file in files], strokes
-
-
 def train(data: Path | None, path: Path) -> None:
+    from inputs import read_set
+
     import napari_chromaseg as cs
 
-    photos, strokes = photos_and_strokes(data)
-    cs.PixelClassifier().fit(photos[0], strokes[0]).save(path)
+    photo, _, strokes = read_set(data, "seedlings")[0]
+    cs.PixelClassifier().fit(photo, strokes).save(path)
 
 
 def write_mosaic(data: Path | None, side: int, path: Path) -> None:
     import numpy as np
     import tifffile
+    from inputs import read_set
 
     from napari_chromaseg.files.writing import save_image
 
-    photos, _ = photos_and_strokes(data)
+    photos = [case.image for case in read_set(data, "seedlings")]
     mosaic = np.empty((side, side, 3), np.uint8)
     for number, (row, column) in enumerate(np.ndindex(side // TILE, side // TILE)):
         photo = np.pad(photos[number % len(photos)], [(0, TILE), (0, TILE), (0, 0)], "symmetric")
