@@ -19,7 +19,7 @@ from inputs import flat
 from timing import seconds
 
 import napari_chromaseg as cs
-from napari_chromaseg.files.writing import save_image
+from napari_chromaseg.io.writing import save_image
 
 FIRST_RESULT = """
 import napari_chromaseg as cs

@@ -27,7 +27,7 @@ from timing import allocated_megabytes, seconds
 
 import napari_chromaseg as cs
 from napari_chromaseg import samples
-from napari_chromaseg.files.writing import save_image
+from napari_chromaseg.io.writing import save_image
 from napari_chromaseg.learning.starter_strokes import starter_strokes
 
 LARGEST_FOR_PEERS = 2**24  # pixels: the forest's features outgrow the memory beyond that

@@ -39,7 +39,7 @@ def write_mosaic(data: Path | None, side: int, path: Path) -> None:
     import tifffile
     from inputs import read_set
 
-    from napari_chromaseg.files.writing import save_image
+    from napari_chromaseg.io.writing import save_image
 
     photos = [case.image for case in read_set(data, "seedlings")]
     mosaic = np.empty((side, side, 3), np.uint8)

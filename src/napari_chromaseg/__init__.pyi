@@ -1,12 +1,12 @@
 from .errors import InputError as InputError
-from .evaluation.objects import find_objects as find_objects
 from .evaluation.scoring import evaluate as evaluate
-from .files.models import load as load
-from .files.reading import open_image as open_image
-from .files.reading import read_image as read_image
-from .files.reading import read_labels as read_labels
+from .io.models import load as load
+from .io.reading import open_image as open_image
+from .io.reading import read_image as read_image
+from .io.reading import read_labels as read_labels
 from .learning.classifier import PixelClassifier as PixelClassifier
 from .learning.hybrid import Hybrid as Hybrid
+from .measurement.objects import find_objects as find_objects
 from .palettes.borders import rbf_borders as rbf_borders
 from .palettes.kmeans import KMeans as KMeans
 from .palettes.larfsom import Larfsom as Larfsom

@@ -15,6 +15,7 @@ SHAPE_MEASURES = ("perimeter", "form_factor", "eccentricity", "mean_intensity")
 ALL_MEASURES = ("area", "count", *SHAPE_MEASURES, "boundary")
 MEASURES = ("area", "count")
 
+MAX_SEED = 2**64 - 1
 MAX_CHANNELS = 128
 MAX_CLASSES = 64
 MAX_CLUSTERS = 255

@@ -10,7 +10,7 @@ import typer
 from ..progress import watching
 
 if TYPE_CHECKING:
-    from ..files.batch import BatchReport
+    from ..batch.run import BatchReport
 
 _MOST_PRINTED_ROWS = 20
 

@@ -74,8 +74,8 @@ def _demo_to_folder(folder: Path) -> None:
     import numpy as np
 
     from ..evaluation.scoring import evaluate
-    from ..files.tables import write_csv
-    from ..files.writing import save_image
+    from ..io.tables import write_csv
+    from ..io.writing import save_image
     from ..learning.hybrid import Hybrid
     from ..samples import seedlings
 

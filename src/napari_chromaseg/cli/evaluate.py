@@ -12,7 +12,7 @@ from . import options
 from .console import fail, note, print_table, progress_bar
 
 if TYPE_CHECKING:
-    from ..files.scores import ScoreReport
+    from ..batch.scores import ScoreReport
 
 _DEFAULT_MEASURES = ",".join(MEASURES)
 _MOST_NOTED_FILES = 3
@@ -138,8 +138,8 @@ def evaluate(
     """
     import pandas as pd
 
-    from ..files.scores import score_files
-    from ..files.tables import write_csv
+    from ..batch.scores import score_files
+    from ..io.tables import write_csv
 
     for path in filter(None, (out, objects)):
         if path.suffix.lower() != ".csv":  # which also keeps a slip from replacing a mask

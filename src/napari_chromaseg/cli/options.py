@@ -25,7 +25,7 @@ def _parse_spacing(text: str) -> tuple[float, ...]:
 
 
 def _parse_unit(text: str) -> str:
-    from ..files.reading import checked_unit
+    from ..io.reading import checked_unit
 
     try:
         return checked_unit(text)
@@ -110,7 +110,7 @@ Scheduler = Annotated[
 
 def note_other_files(paths: list[Path]) -> None:
     """Say what in the named folders is not taken as an image."""
-    from ..files.folders import is_folder, other_files
+    from ..io.folders import is_folder, other_files
 
     for folder in filter(is_folder, paths):
         if names := [path.name for path in other_files(folder)]:

@@ -18,7 +18,7 @@ from .console import finish_batch, progress_bar
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ..files.batch import Method
+    from ..batch.run import Method
     from ..images.image import Image
     from ..images.tiles import TiledResult
     from ..palettes.palette import PaletteModel
@@ -133,7 +133,7 @@ def borders(
     Example:
       chromaseg borders photo.jpg -o borders.png
     """
-    from ..files.methods import borders_method
+    from ..batch.methods import borders_method
 
     method = borders_method(alpha=alpha, p=p, directions=directions, channels=channels, seed=seed)
     _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
@@ -142,7 +142,7 @@ def borders(
 def _palette_method(
     model: "PaletteModel", settings: Any, channels: Any, colours: bool, interpolate: bool = False
 ) -> "Method":
-    from ..files.batch import Method
+    from ..batch.run import Method
 
     def plan(image: "Image") -> tuple["TiledResult", dict[int, str]]:
         model.fit(image, channels=channels)
@@ -156,7 +156,7 @@ def _palette_method(
 
 
 def _run(method: "Method", images: list["Path"], out: "Path", *settings: Any) -> None:
-    from ..files.batch import BatchOptions, run_batch
+    from ..batch.run import BatchOptions, run_batch
 
     options.note_other_files(images)
     with progress_bar():

@@ -45,8 +45,8 @@ def segment(
     Example:
       chromaseg segment leaves.chromaseg photos -o masks --objects Plant
     """
-    from ..files.batch import ObjectOptions, segment_files
-    from ..files.models import load
+    from ..batch.run import ObjectOptions, segment_files
+    from ..io.models import load
 
     loaded = load(model)
     wanted = None

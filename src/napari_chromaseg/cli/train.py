@@ -60,7 +60,7 @@ def train(
     Example:
       chromaseg train photos --labels strokes -o leaves.chromaseg
     """
-    from ..files.training import check_model_path, labelled_images, open_painted
+    from ..io.training import check_model_path, labelled_images, open_painted
     from ..learning.classifier import PixelClassifier
     from ..learning.hybrid import Hybrid
 

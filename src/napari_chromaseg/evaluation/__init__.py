@@ -1,1 +1,1 @@
-"""Class matching, and pixel and object measures."""
+"""Pairing classes, scoring masks against a reference, and the spot check."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..images.array import ImageArray
-from .boundaries import outline
-from .counting import looked_up
+from ..measurement.boundaries import outline
+from ..measurement.counting import looked_up
 from .result import Evaluation
 
 AGREED, MISSED, EXTRA, WRONG_CLASS = 1, 2, 3, 4

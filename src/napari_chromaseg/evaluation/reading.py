@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..progress import report
-from .counting import Overlaps, looked_up, overlaps
-from .grid import Grid, on_one_grid
-from .masks import Mask, read_mask
-from .numbering import (
+from ..measurement.counting import Overlaps, looked_up, overlaps
+from ..measurement.grid import Grid, on_one_grid
+from ..measurement.masks import Mask, read_mask
+from ..measurement.numbering import (
     Side,
     black_could_be_object,
     check_classes,
@@ -20,6 +19,7 @@ from .numbering import (
     is_painted_in_strokes,
     zero_is_unannotated,
 )
+from ..progress import report
 from .pairing import Clues
 
 KINDS = ("auto", "classes", "objects")

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ..defaults import SHAPE_MEASURES
+from ..measurement.boundaries import boundary_scores
+from ..measurement.counting import looked_up
+from ..measurement.matching import Matches, Numbered, match, numbered
+from ..measurement.shapes import mean_intensities, measure_objects
 from ..progress import report
-from .boundaries import boundary_scores
-from .counting import looked_up
-from .matching import Matches, Numbered, match, numbered
 from .pairing import Pairing
 from .reading import Reading
-from .shapes import mean_intensities, measure_objects
 
 DESCRIPTIVE = ["name", "paired_with", "background", "unit"]  # the columns that are not figures
 

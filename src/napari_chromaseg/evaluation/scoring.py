@@ -5,10 +5,10 @@ from typing import Any
 
 from ..defaults import ALL_MEASURES, BOUNDARY_TOLERANCE, MATCH_IOU, MEASURES
 from ..errors import InputError
+from ..measurement.shapes import intensity_planes
 from .pairing import Pairing, pair
 from .reading import read_masks
 from .result import Evaluation
-from .shapes import intensity_planes
 
 
 def evaluate(

@@ -22,6 +22,7 @@ from .image import Box, Frame, Image, is_dask, reordered
 from .threads import in_threads
 
 Index = tuple[slice, ...]
+Piece = tuple[Index, np.ndarray]  # of a result, with its place
 
 NO_MARGIN = (0, 0, 0)
 
@@ -96,7 +97,7 @@ class TiledResult:
         box = _with_margin(tile.box, self.operation.margin, self.image.extent)
         return self._from_stored(self.image.read(tile.frame, box), tile)
 
-    def stream(self, tiles: Sequence[Tile] | None = None) -> Iterator[tuple[Index, np.ndarray]]:
+    def stream(self, tiles: Sequence[Tile] | None = None) -> Iterator[Piece]:
         """Yield (index, values) for `tiles` (default: all), in their order, using all cores."""
         return in_threads(
             lambda tile: (self.index(tile), self.compute_tile(tile)),

@@ -9,9 +9,9 @@ import numpy as np
 from magicgui.widgets import CheckBox, FloatSpinBox
 from napari import Viewer
 
+from ..batch.methods import borders_method
+from ..batch.run import Method
 from ..defaults import BORDER_ALPHA, BORDER_P
-from ..files.batch import Method
-from ..files.methods import borders_method
 from ..images.axes import size_of
 from ..palettes.borders import plan_borders
 from .controls import Choice, Folded, column, labelled

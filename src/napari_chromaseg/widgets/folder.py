@@ -9,8 +9,8 @@ from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QFileDialog, QTableWidget, QTableWidgetItem
 
+from ..batch.run import BatchOptions, BatchReport, Method, run_batch, segment_files
 from ..errors import InputError
-from ..files.batch import BatchOptions, BatchReport, Method, run_batch, segment_files
 from ..model import Model
 from .base import BaseWidget
 from .controls import ROW_HEIGHT, Folded, fit_rows, labelled, note, row

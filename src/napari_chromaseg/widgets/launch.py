@@ -6,7 +6,7 @@ from pathlib import Path
 import napari
 from napari import Viewer
 
-from ..files.folders import image_files
+from ..io.folders import image_files
 from .base import open_dock
 from .evaluation.widget import EvaluationWidget
 from .layers.opening import layers_for_file

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, TypeVar
 from magicgui.widgets import SpinBox
 from napari import Viewer
 
+from ..batch.run import Method
 from ..defaults import SEED
-from ..files.batch import Method
 from ..model import Model
 from ..palettes.warm_up import warm_up
 from .base import BaseWidget, compile_in_background

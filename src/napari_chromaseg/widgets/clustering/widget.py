@@ -8,10 +8,10 @@ import numpy as np
 from magicgui.widgets import CheckBox, FloatSpinBox, SpinBox, Widget
 from napari import Viewer
 
+from ...batch.methods import classes_method
+from ...batch.run import Method
 from ...defaults import ACTIVITY_THRESHOLD, CLUSTERS, MAX_ACTIVITY_THRESHOLD, MAX_CLUSTERS
 from ...errors import InputError
-from ...files.batch import Method
-from ...files.methods import classes_method
 from ...model import Model
 from ...palettes.kmeans import KMeans
 from ...palettes.larfsom import Larfsom

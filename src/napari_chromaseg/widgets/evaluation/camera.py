@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from napari import Viewer
 
-from ...evaluation.grid import Grid
+from ...measurement.grid import Grid
 from .layout import Layout
 
 _VIEW_IN_WIDTHS = 5  # of the object

@@ -8,9 +8,9 @@ import numpy as np
 from napari.layers import Layer
 
 from ...errors import InputError
-from ...evaluation.grid import AXIS_ORDER
 from ...images.axes import CHANNEL, Shape, without_channels
 from ...images.image import Image
+from ...measurement.grid import AXIS_ORDER
 from ..layers.outputs import EMPTY, INCOMPLETE, UPDATING, caveat
 from ..layers.placement import Placement, pixels_of, shape_of
 from ..layers.source import Source, axes_given_by, spacing_given_by

@@ -7,9 +7,9 @@ from napari.layers import Labels, Layer
 
 from ...defaults import SMALLEST_OBJECT
 from ...errors import InputError
-from ...evaluation.grid import Grid, on_one_grid
-from ...evaluation.objects import Objects, find_objects
 from ...evaluation.tables import shown
+from ...measurement.grid import Grid, on_one_grid
+from ...measurement.objects import Objects, find_objects
 from ..base import BaseWidget
 from ..controls import Choice, LayerChoice, column, labelled, note, row
 from ..jobs import JobRunner

@@ -12,7 +12,7 @@ from qtpy.QtGui import QClipboard
 from qtpy.QtWidgets import QApplication, QFileDialog, QHeaderView, QScrollBar, QTableView
 
 from ...evaluation.tables import heading, shown
-from ...files.tables import as_text, write_csv
+from ...io.tables import as_text, write_csv
 from ..base import BaseWidget
 from ..controls import shortened
 

@@ -9,9 +9,9 @@ from napari.layers import Image as ImageLayer
 
 from ... import samples
 from ...errors import InputError
-from ...files.folders import image_name
-from ...files.reading import describe, open_image
 from ...images.axes import CHANNEL, SPACE
+from ...io.folders import image_name
+from ...io.reading import describe, open_image
 from ...storage.faults import reading
 from .origins import ORIGIN_KEY, OWN_READER, Origin
 

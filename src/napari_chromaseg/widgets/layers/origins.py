@@ -11,9 +11,9 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
 from ...errors import InputError
-from ...files.info import FileInfo
-from ...files.reading import describe
 from ...images.axes import CHANNEL, Shape
+from ...io.info import FileInfo
+from ...io.reading import describe
 from .channels import memory_owner
 from .placement import pixels_of
 

@@ -15,8 +15,8 @@ from napari.utils.history import get_open_history
 
 from ...defaults import MAX_CHANNELS
 from ...errors import InputError
-from ...files.folders import IMAGE_SUFFIXES
 from ...images.image import loaded
+from ...io.folders import IMAGE_SUFFIXES
 from .channels import stem
 from .opening import Pixels, read_origin
 from .origins import ORIGIN_KEY, OWN_READER, Origin, origin_of

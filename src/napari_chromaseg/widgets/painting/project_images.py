@@ -9,9 +9,9 @@ from napari import Viewer
 from napari.layers import Labels, Layer
 
 from ...errors import InputError
-from ...files.projects import ProjectImage
 from ...images.axes import CHANNEL
 from ...learning.strokes import Strokes
+from ...project.saving import ProjectImage
 from ..layers.arrays import no_strokes, strokes_in
 from ..layers.channels import is_input_image
 from ..layers.opening import layers_for_file

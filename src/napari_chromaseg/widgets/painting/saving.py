@@ -8,9 +8,9 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog
 
 from ...errors import InputError
-from ...files.projects import Project, ProjectImage, load_project, save_project
-from ...files.training import check_model_path
+from ...io.training import check_model_path
 from ...learning.classifier import PixelClassifier
+from ...project.saving import Project, ProjectImage, load_project, save_project
 from ...storage.faults import reading
 from ..base import BaseWidget
 from ..image_picker import ImagePicker

@@ -7,12 +7,12 @@ from typing import Any
 
 from ...defaults import SEED
 from ...errors import InputError
-from ...files.projects import Project
 from ...images.image import Image
 from ...learning.classifier import PixelClassifier
 from ...learning.hybrid import Hybrid
 from ...learning.strokes import Strokes
 from ...progress import report
+from ...project.saving import Project
 from ..layers.arrays import strokes_in
 from .classes import Classes
 

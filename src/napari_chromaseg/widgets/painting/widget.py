@@ -8,10 +8,10 @@ from napari import Viewer
 from napari.layers import Labels
 
 from ...defaults import HYBRID_CLUSTERS, MAX_CLUSTERS, SEED
-from ...files.projects import Project
 from ...learning.classifier import PixelClassifier
 from ...learning.hybrid import Hybrid
 from ...learning.warm_up import warm_up
+from ...project.saving import Project
 from ..base import BaseWidget, compile_in_background, mark_as_main, open_dock
 from ..controls import Folded, labelled, row
 from ..folder import FolderPanel

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import napari_chromaseg as cs
-from napari_chromaseg.files.info import FileInfo
-from napari_chromaseg.files.tables import as_text, write_csv
-from napari_chromaseg.files.writing import in_one_piece, save_image, write_image
 from napari_chromaseg.images.image import reordered
+from napari_chromaseg.io.info import FileInfo
+from napari_chromaseg.io.tables import as_text, write_csv
+from napari_chromaseg.io.writing import in_one_piece, save_image, write_image
 
 AXES = ["YX", "YXC", "CYX", "ZYX", "TYX", "ZTYX", "TZCYX", "CZYX", "ZYXC", "PTYX", "YXZ", "XY"]
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..palettes.borders import plan_borders
 from ..palettes.grouping import plan_classes
 from ..palettes.palette import PaletteModel
-from .batch import Method
+from .run import Method
 
 
 def borders_method(**rule: Any) -> Method:

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 
 import napari_chromaseg as cs
-from napari_chromaseg.files.reading import describe
+from napari_chromaseg.io.reading import describe
 
 
 def save_turned(path, upright, orientation):

@@ -10,10 +10,10 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import napari_chromaseg as cs
+from napari_chromaseg.batch.run import ObjectOptions, segment_files
 from napari_chromaseg.errors import Cancelled
-from napari_chromaseg.files.batch import ObjectOptions, segment_files
-from napari_chromaseg.files.folders import image_files
-from napari_chromaseg.files.writing import save_image
+from napari_chromaseg.io.folders import image_files
+from napari_chromaseg.io.writing import save_image
 from napari_chromaseg.progress import watching
 
 

@@ -11,13 +11,13 @@ import numpy as np
 from ..defaults import MAX_PAINTED_PIXELS, MAX_PIXELS
 from ..errors import InputError
 from ..images.units import length_unit
+from ..io.folders import relative_name
+from ..io.models import model_from_state
 from ..learning.strokes import Strokes
 from ..model import Model
 from ..storage.archive import State, read_archive, write_archive
 from ..storage.atomic import PathName
 from ..storage.faults import reading
-from .folders import relative_name
-from .models import model_from_state
 
 
 @dataclass

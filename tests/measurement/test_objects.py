@@ -4,8 +4,8 @@ from scipy import ndimage
 from skimage import draw, measure, morphology
 
 import napari_chromaseg as cs
-from napari_chromaseg.evaluation import splitting
 from napari_chromaseg.images.array import ImageArray
+from napari_chromaseg.measurement import splitting
 
 
 @pytest.fixture

@@ -16,19 +16,19 @@ from ..defaults import MAX_MASK_PIXELS, SMALLEST_OBJECT
 from ..errors import Cancelled, InputError
 from ..images.axes import Shape
 from ..images.image import Image
-from ..images.tiles import TiledResult
+from ..images.tiles import Piece, TiledResult
+from ..io.folders import as_paths, image_files
+from ..io.info import FileInfo
+from ..io.reading import checked_unit, describe, open_image
+from ..io.tables import Row
+from ..io.writing import assembled, in_one_piece, write_image
+from ..measurement.areas import Areas
 from ..model import Model
 from ..progress import report, watching
 from ..storage.atomic import PathName, written_whole
 from ..storage.faults import cause, reading
-from .areas import Areas
 from .cluster import connected, stream_from
-from .folders import as_paths, image_files
-from .info import FileInfo
 from .outputs import Outputs, digest
-from .reading import checked_unit, describe, open_image
-from .tables import Row
-from .writing import Piece, assembled, in_one_piece, write_image
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -195,7 +195,7 @@ def _with_objects(
     result: TiledResult, pieces: Iterable[Piece], options: ObjectOptions
 ) -> tuple[list[Piece], np.ndarray, list[Row]]:
     """The mask again, its objects and their table. Objects cross tiles, so it is held whole."""
-    from ..evaluation.objects import find_objects
+    from ..measurement.objects import find_objects
 
     if np.prod(result.shape) > MAX_MASK_PIXELS:
         raise InputError(

@@ -11,11 +11,10 @@ import numpy as np
 from ..errors import InputError
 from ..images.axes import CHANNEL, SPACE, Shape
 from ..images.image import reordered
+from ..images.tiles import Piece
 from ..storage.atomic import PathName, written_whole
 from .chunked import ChunkedArray
 from .info import FileInfo, check_fits_memory
-
-Piece = tuple[tuple[slice, ...], np.ndarray]  # as `TiledResult.stream` yields them
 
 FORMATS = {".tif": "tiff", ".tiff": "tiff", ".png": "png", ".zarr": "zarr"}
 

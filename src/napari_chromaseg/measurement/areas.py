@@ -3,13 +3,13 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from ..images.axes import FRAME
 from ..images.image import Frame, Image
-from .tables import Row
-from .writing import Piece
+from ..images.tiles import Piece
 
 _FRAME_COLUMNS = {"T": "time", "P": "position"}
 
@@ -29,7 +29,7 @@ class Areas:
             counts.update({label: np.count_nonzero(labels == label) for label in self._names})
             yield index, labels
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[dict[str, Any]]:
         """A row per frame and class, absent ones too. Shares leave out pixels with no class."""
         image, rows = self._image, []
         depth = 3 if image.is_volume else 2

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from napari.components import ViewerModel
 from npe2 import PluginManager
+from skimage.draw import disk
 
 import napari_chromaseg as cs
 
@@ -30,8 +31,8 @@ def model(photo):
 @pytest.fixture
 def streamed(monkeypatch):
     """Make small files take the route of those that are larger than memory."""
-    monkeypatch.setattr("napari_chromaseg.files.tiffs._READ_WHOLE_UP_TO", 0)
-    monkeypatch.setattr("napari_chromaseg.files.writing._HELD_WHOLE_UP_TO", 0)
+    monkeypatch.setattr("napari_chromaseg.io.tiffs._READ_WHOLE_UP_TO", 0)
+    monkeypatch.setattr("napari_chromaseg.io.writing._HELD_WHOLE_UP_TO", 0)
 
 
 @pytest.fixture
@@ -54,3 +55,18 @@ def refusal():
         return message.replace(str(path), "")
 
     return check
+
+
+@pytest.fixture
+def discs():
+    """Twelve separate discs of different sizes, numbered 1 to 12 on 0."""
+    labels = np.zeros((96, 128), np.int32)
+    for number, place in enumerate(np.ndindex(3, 4), 1):
+        labels[disk(np.add(place, 0.5) * 32, 6 + number % 5)] = number
+    return labels
+
+
+@pytest.fixture
+def three_classes(discs):
+    """Background 1, with six discs of class 2 and six of class 3."""
+    return np.where(discs == 0, 1, 2 + discs % 2).astype(np.uint8)

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import basic_indices
 from numpy.testing import assert_array_equal
 
 import napari_chromaseg as cs
-from napari_chromaseg.files.reading import describe
+from napari_chromaseg.io.reading import describe
 
 OME_SIZES = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2000}
 TIFFS = {
@@ -164,7 +164,7 @@ def test_zarr_inside_a_container_and_bare_arrays(tmp_path, refusal):
 @settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
 @given(index=basic_indices((5, 40, 50)))
 def test_a_large_file_is_sliced_like_numpy(tmp_path, streamed, monkeypatch, options, index):
-    monkeypatch.setattr("napari_chromaseg.files.chunked._SMALLEST_BLOCK", 0)
+    monkeypatch.setattr("napari_chromaseg.io.chunked._SMALLEST_BLOCK", 0)
     tifffile.imwrite(tmp_path / "a.tif", noise((5, 40, 50)), **options)
     data = pickle.loads(pickle.dumps(cs.open_image(tmp_path / "a.tif", "ZYX").data))
     assert not isinstance(data, np.ndarray)

@@ -8,8 +8,8 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_array_equal
 
 import napari_chromaseg as cs
-from napari_chromaseg.files.batch import segment_files
-from napari_chromaseg.files.writing import save_image
+from napari_chromaseg.batch.run import segment_files
+from napari_chromaseg.io.writing import save_image
 from napari_chromaseg.progress import watching
 
 

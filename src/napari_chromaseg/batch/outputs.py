@@ -10,10 +10,10 @@ from itertools import count
 from pathlib import Path
 
 from ..errors import InputError
+from ..io.folders import IMAGE_SUFFIXES, image_name, is_folder, relative_name
+from ..io.tables import Row, write_csv
+from ..io.writing import FORMATS
 from ..storage.atomic import written_whole
-from .folders import IMAGE_SUFFIXES, image_name, is_folder, relative_name
-from .tables import Row, write_csv
-from .writing import FORMATS
 
 _RECORDS = ".chromaseg"
 

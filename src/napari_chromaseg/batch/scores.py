@@ -11,10 +11,10 @@ import pandas as pd
 from ..errors import InputError
 from ..evaluation.series import evaluate_series
 from ..evaluation.tables import class_means, class_rows
-from .folders import existing_images, is_folder
+from ..io.folders import existing_images, is_folder
+from ..io.pairs import paired_by_name
+from ..io.reading import read_image, read_labels
 from .outputs import source_of_result
-from .pairs import paired_by_name
-from .reading import read_image, read_labels
 
 MEAN = "(mean)"  # in place of a file's name
 

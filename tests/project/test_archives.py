@@ -14,8 +14,8 @@ from numpy.testing import assert_array_equal
 
 import napari_chromaseg as cs
 from napari_chromaseg.defaults import MAX_ARCHIVE_BYTES
-from napari_chromaseg.files.projects import Project, ProjectImage, load_project, save_project
 from napari_chromaseg.learning.strokes import Strokes
+from napari_chromaseg.project.saving import Project, ProjectImage, load_project, save_project
 from napari_chromaseg.storage.archive import read_archive, write_archive
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -6,10 +6,9 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from ..errors import InputError
-from ..images.tiles import TiledResult
+from ..images.tiles import Piece, TiledResult
 from ..progress import report
 from ..storage.faults import cause
-from .writing import Piece
 
 _CONNECT_SECONDS = 10
 

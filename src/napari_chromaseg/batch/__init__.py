@@ -1,0 +1,1 @@
+"""Folder runs: resuming, clusters, tables and the report."""

@@ -1,1 +1,0 @@
-"""Images, masks, models and projects on disk."""

@@ -1,0 +1,1 @@
+"""Images, masks, outlines and models on disk."""

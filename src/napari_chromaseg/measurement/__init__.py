@@ -1,0 +1,1 @@
+"""Areas, objects and regions, in physical units."""

@@ -1,0 +1,1 @@
+"""The user's work, with no Qt."""
