@@ -9,6 +9,12 @@ contributions:
     - id: napari-chromaseg.hybrid
       title: Hybrid
       python_name: napari_chromaseg.widgets.painting.widget:HybridWidget
+    - id: napari-chromaseg.objects
+      title: Objects
+      python_name: napari_chromaseg.widgets.objects.widget:ObjectsWidget
+    - id: napari-chromaseg.folder
+      title: Folder
+      python_name: napari_chromaseg.widgets.folder:FolderWidget
     - id: napari-chromaseg.larfsom
       title: LARFSOM Quantization
       python_name: napari_chromaseg.widgets.clustering.widget:LarfsomWidget
@@ -32,6 +38,10 @@ contributions:
       display_name: Pixel Classifier
     - command: napari-chromaseg.hybrid
       display_name: Hybrid
+    - command: napari-chromaseg.objects
+      display_name: Objects
+    - command: napari-chromaseg.folder
+      display_name: Folder
     - command: napari-chromaseg.larfsom
       display_name: LARFSOM Quantization
     - command: napari-chromaseg.kmeans
@@ -60,4 +70,6 @@ contributions:
     napari/layers/filter:
       - command: napari-chromaseg.larfsom
     napari/layers/measure:
+      - command: napari-chromaseg.objects
+      - command: napari-chromaseg.folder
       - command: napari-chromaseg.evaluation
