@@ -14,10 +14,11 @@ PathName = str | os.PathLike[str]
 
 
 @contextmanager
-def written_whole(path: PathName) -> Iterator[Path]:
+def written_whole(path: PathName, *, durable: bool = False) -> Iterator[Path]:
     """Yield a hidden path to write a file or Zarr folder to. It becomes `path` on success.
 
-    Scratch files may be put beside it.
+    Scratch files may be put beside it. A `durable` file also survives a power cut, at the cost
+    of waiting for the disk.
     """
     path = Path(path)
     # Named after the target, so that the next attempt clears what a killed process left.
@@ -27,6 +28,9 @@ def written_whole(path: PathName) -> Iterator[Path]:
     try:
         draft.parent.mkdir(parents=True)
         yield draft
+        if durable:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
         if draft.is_dir() and path.is_dir():
             path.rename(drafts / "replaced")
         draft.replace(path)
