@@ -41,6 +41,11 @@ class Model(ABC):
         """All that is needed to repeat the model's results."""
 
     @classmethod
+    def migrated(cls, state: State, version: int) -> State:
+        """A state that was stored in format `version`, as `from_state` takes it today."""
+        return state
+
+    @classmethod
     @abstractmethod
     def from_state(cls, state: State) -> Self:
         """Rebuild a model. Damage raises KeyError, TypeError or ValueError here, not later."""
@@ -48,9 +53,19 @@ class Model(ABC):
     def predict(
         self, image: Any, *, axes: str | None = None, spacing: Sequence[float] | None = None
     ) -> Any:
-        """A label per pixel, 0 for NaN and transparent ones. Lazy if `image` is a dask array."""
+        """A label per pixel, 0 for NaN and transparent ones. Lazy if `image` is a dask array.
+
+        Parameters
+        ----------
+        image
+            An array, or what `read_image` or `open_image` gave.
+        axes
+            The order of the axes, such as "ZYX" or "YXC", where the shape leaves it open.
+        spacing
+            The pixel size along (Z,) Y and X.
+        """
         return self.plan(image, axes=axes, spacing=spacing).result()
 
     def save(self, path: PathName) -> None:
-        """Write the model to a .chromaseg file, which `load` reads."""
+        """Write the model to the .chromaseg file at `path`, which `load` reads."""
         write_archive(path, {"model": {"kind": self.kind, **self.state()}})

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter
 
 import napari_chromaseg as cs
 from napari_chromaseg import samples
-from napari_chromaseg.learning.pyramid import Pyramid
+from napari_chromaseg.learning.features.pyramid import Pyramid
 from napari_chromaseg.learning.starter_strokes import starter_strokes
 from napari_chromaseg.learning.suggestions import suggest_places
 
@@ -67,10 +67,10 @@ def test_painted_ids_come_back_with_probabilities_in_their_order(make):
     truth = np.repeat([300, 2, 7], 40).astype(np.uint16)[None].repeat(90, 0)
     image = np.eye(3)[np.searchsorted([2, 7, 300], truth)]
     model = make().fit(image, starter_strokes(truth))
-    mask, chances = model.predict(image), model.predict_proba(image)
+    mask, probabilities = model.predict(image), model.predict_proba(image)
     assert (mask == truth).mean() > 0.97
-    assert_array_equal(np.array(model.classes)[chances.argmax(axis=-1)], mask)
-    assert_allclose(chances.sum(axis=-1), 1, atol=1e-5)
+    assert_array_equal(np.array(model.classes)[probabilities.argmax(axis=-1)], mask)
+    assert_allclose(probabilities.sum(axis=-1), 1, atol=1e-5)
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)

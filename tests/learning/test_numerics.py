@@ -6,13 +6,13 @@ from numpy.testing import assert_allclose
 from scipy import ndimage
 
 from napari_chromaseg.images.image import Image
-from napari_chromaseg.learning.features import feature_list, feature_patches, features_at
-from napari_chromaseg.learning.filters import blur, halved_maximum, shape_measures
-from napari_chromaseg.learning.inference import class_scores
-from napari_chromaseg.learning.levenberg_marquardt import Schedule, train
-from napari_chromaseg.learning.losses import CrossEntropy, SquaredError, class_codes
-from napari_chromaseg.learning.network import Network, with_ones
-from napari_chromaseg.learning.pyramid import Pyramid
+from napari_chromaseg.learning.features.filters import blur, halved_maximum, shape_measures
+from napari_chromaseg.learning.features.measuring import feature_list, feature_patches, features_at
+from napari_chromaseg.learning.features.pyramid import Pyramid
+from napari_chromaseg.learning.network.inference import class_scores
+from napari_chromaseg.learning.network.levenberg_marquardt import Schedule, train
+from napari_chromaseg.learning.network.losses import CrossEntropy, SquaredError, class_codes
+from napari_chromaseg.learning.network.perceptron import Network, with_ones
 
 
 @pytest.fixture

@@ -113,7 +113,7 @@ def test_impossible_strokes_are_refused(tmp_path, strokes, refusal, change, caus
 @pytest.mark.parametrize(
     ("document", "cause"),
     [
-        (json.dumps({"format_version": 2, "model": {"$array": "new"}}), "newer version"),
+        (json.dumps({"format_version": 99, "model": {"$array": "new"}}), "newer version"),
         (json.dumps({"format_version": 1, "model": {"kind": "os.system"}}), "unknown kind"),
         (json.dumps({"format_version": 1, "model": {"kind": "kmeans"}}), "is missing"),
         ("[]", "damaged"),

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from ..errors import InputError
 from ..model import Model
-from ..storage.archive import State, read_archive
+from ..storage.archive import FORMAT_VERSION, State, read_archive
 from ..storage.atomic import PathName
 from ..storage.faults import reading
 
@@ -18,15 +18,17 @@ _KINDS = {
 
 
 def load(path: PathName) -> Model:
-    """The fitted model in a .chromaseg file, be it a saved model or a project."""
+    """The fitted model in the .chromaseg file at `path`, be it a saved model or a project."""
     with reading(path):
-        state = read_archive(path)["model"]
-        if state is None:
+        document = read_archive(path)
+        if document["model"] is None:
             raise InputError("this project has no trained model. Train and save it in napari.")
-        return model_from_state(state)
+        return model_from_state(document["model"], document["format_version"])
 
 
-def model_from_state(state: State) -> Model:
+def model_from_state(state: State, version: int | None = None) -> Model:
+    """The model that was stored in format `version`."""
+    version = version or (1 if "tone" in state else FORMAT_VERSION)
     fields = dict(state)
     kind = fields.pop("kind")
     if kind not in _KINDS:
@@ -35,4 +37,5 @@ def model_from_state(state: State) -> Model:
             "Upgrade napari-chromaseg."
         )
     module, name = _KINDS[kind]
-    return getattr(import_module(f"..{module}", __package__), name).from_state(fields)
+    model_type: type[Model] = getattr(import_module(f"..{module}", __package__), name)
+    return model_type.from_state(model_type.migrated(fields, version))

@@ -1,18 +1,17 @@
 """Which pixels K-means may decide, and which it grouped too badly to be trusted with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..defaults import MAX_CLUSTERS
 from ..images.kernels import kernel
-from ..images.tiles import Tile
 from ..palettes.kmeans import cluster
 from ..palettes.nearest import nearest_two
 from ..storage.archive import State
-from .examples import Examples
-from .features import Kind
-from .segmenter import Segmenter
+from .features.description import FeatureKind
+from .sampling.training_data import TrainingData
 
 _PURITY = 0.995
 _LEAST_VOTES = 30
@@ -28,20 +27,20 @@ class Routing:
 
     @classmethod
     def fit(
-        cls, examples: Examples, votes: np.ndarray, n_clusters: int, rng: np.random.Generator
+        cls, data: TrainingData, votes: np.ndarray, n_clusters: int, rng: np.random.Generator
     ) -> "Routing":
         """`votes` is the network's class for each pixel around the strokes."""
-        is_pixel = [feature.kind is Kind.PIXEL for feature in examples.meaning]
-        colours = np.hstack([examples.around[is_pixel], examples.painted[is_pixel]])
+        is_pixel = [feature.kind is FeatureKind.PIXEL for feature in data.description]
+        colours = np.hstack([data.unpainted[is_pixel], data.painted[is_pixel]])
         centres = cluster(colours.T[:: colours.shape[1] // _CLUSTERED + 1], n_clusters, rng)
         labels, distances, _, _ = nearest_two(colours, centres)
-        tally = np.zeros((examples.class_count, len(centres)))
-        np.add.at(tally, (np.concatenate([votes, examples.targets]), labels), 1)
+        tally = np.zeros((data.class_count, len(centres)))
+        np.add.at(tally, (np.concatenate([votes, data.targets]), labels), 1)
         winner = tally.argmax(axis=0)
         is_pure = tally.max(axis=0) >= np.maximum(_PURITY * tally.sum(axis=0), _LEAST_VOTES)
         # K-means never overrules a stroke.
         painted_labels = labels[len(votes) :]
-        is_pure[painted_labels[winner[painted_labels] != examples.targets]] = False
+        is_pure[painted_labels[winner[painted_labels] != data.targets]] = False
         reach = [
             np.quantile(distances[labels == k], 0.95) if p else -1 for k, p in enumerate(is_pure)
         ]
@@ -57,6 +56,15 @@ class Routing:
         _settle(labels, distances, runners_up, further, self.reach, side, settled)
         return labels, settled
 
+    def scores(self, colours: np.ndarray, by_network: Callable[[], np.ndarray]) -> np.ndarray:
+        """The scores of (colour axes, Z, Y, X): the clusters' where they decide."""
+        labels, settled = self.decide(colours.reshape(len(colours), -1))
+        if settled.all():
+            return self.odds[:, labels].reshape(-1, *colours.shape[1:])
+        scores = by_network()
+        _overrule(scores.reshape(len(scores), -1), self.odds, labels, settled)
+        return scores
+
     def state(self) -> State:
         return {"centres": self.centres, "reach": self.reach, "odds": self.odds}
 
@@ -67,30 +75,10 @@ class Routing:
         odds = np.array(state["odds"], np.float32).reshape(classes - 1, len(centres))
         if (
             not 0 < len(centres) <= MAX_CLUSTERS
-            or not np.isfinite([*centres.flat, *odds.flat]).all()
+            or not np.isfinite([*centres.flat, *reach, *odds.flat]).all()
         ):
             raise ValueError("its clusters are not valid")
         return cls(centres, reach, odds)
-
-
-@dataclass(frozen=True, eq=False)
-class RoutedSegmenter(Segmenter):
-    routing: Routing
-
-    def by_network(self, block: np.ndarray, tile: Tile) -> np.ndarray:
-        return ~self._route(self._colours(block, tile), tile)[1].reshape(tile.shape)
-
-    def _scores(self, colours: np.ndarray, tile: Tile) -> np.ndarray:
-        labels, settled = self._route(colours, tile)
-        if settled.all():
-            return self.routing.odds[:, labels].reshape(-1, *tile.shape)
-        scores = super()._scores(colours, tile)
-        _overrule(scores.reshape(len(scores), -1), self.routing.odds, labels, settled)
-        return scores
-
-    def _route(self, colours: np.ndarray, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
-        inside = tile.inside(self.pyramid.margin)
-        return self.routing.decide(colours[:, *inside].reshape(len(colours), -1))
 
 
 @kernel

@@ -2,47 +2,115 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ..images.image import Frame
-from ..images.tiles import Tile
-from .features import feature_patches
-from .inference import best_class, class_scores
-from .losses import softmax
-from .network import Network
-from .pyramid import Pyramid
-from .tone import Tone
+from ..images.axes import Shape
+from ..images.image import Box, Frame, Image
+from ..images.tiles import Operation, Tile, TiledResult
+from .features.bank import FeatureBank
+from .features.intensity import IntensityTransform
+from .network.inference import best_class, class_scores
+from .network.losses import softmax
+from .network.perceptron import Network
+from .routing import Routing
+
+TransformOf = Callable[[Frame], IntensityTransform]
+
+
+class Scorer(Protocol):
+    """A stage that scores pixels. One may wrap another, and then needs at least its margin."""
+
+    @property
+    def margin(self) -> Shape: ...
+
+    @property
+    def tile_shape(self) -> Shape: ...
+
+    def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
+        """float32 (classes - 1, Z, Y, X): log-odds of each later class against the first.
+
+        `block` holds stored intensities, and may be overwritten. The tile lies `inside` it.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class FilterScorer:
+    """The network on filter features, which K-means overrules where `routing` trusts it."""
+
+    transform_of: TransformOf
+    bank: FeatureBank
+    network: Network
+    routing: Routing | None
+
+    @property
+    def margin(self) -> Shape:
+        return self.bank.margin
+
+    @property
+    def tile_shape(self) -> Shape:
+        return self.bank.tile_shape
+
+    def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
+        colours = self.transform_of(tile.frame).apply(block)
+
+        def by_network() -> np.ndarray:
+            patches = self.bank.patches(colours, inside)
+            return class_scores(self.network, patches, self.bank.pyramid, tile.shape)
+
+        if self.routing is None:
+            return by_network()
+        return self.routing.scores(colours[:, *inside], by_network)
+
+    def decided_by_network(self, block: np.ndarray, tile: Tile) -> np.ndarray:
+        assert self.routing is not None
+        colours = self.transform_of(tile.frame).apply(block)[:, *tile.inside(self.margin)]
+        return ~self.routing.decide(colours.reshape(len(colours), -1))[1].reshape(tile.shape)
 
 
 @dataclass(frozen=True, eq=False)
 class Segmenter:
-    tone_of: Callable[[Frame], Tone]
-    pyramid: Pyramid
-    network: Network
+    """Turns scores into what users ask for."""
+
+    scorer: Scorer
     classes: np.ndarray
 
     def labels(self, block: np.ndarray, tile: Tile) -> np.ndarray:
-        best = best_class(self._scores(self._colours(block, tile), tile))
+        best = best_class(self._scores(block, tile))
         if self.classes[-1] - self.classes[0] == len(self.classes) - 1:
-            return best + self.classes[0]  # far quicker than a look-up
-        return self.classes[best]
+            return np.asarray(best + self.classes[0])  # far quicker than a look-up
+        return self.classes.take(best)
 
     def probabilities(self, block: np.ndarray, tile: Tile) -> np.ndarray:
-        scores = self._scores(self._colours(block, tile), tile)
-        return softmax(np.concatenate([np.zeros_like(scores[:1]), scores]))
+        return probabilities_of(self._scores(block, tile))
 
     def uncertainty(self, block: np.ndarray, tile: Tile) -> np.ndarray:
         """1 where the two likeliest classes tie, and 0 where one is certain."""
         best, second = np.zeros((2, *tile.shape), np.float32)
-        for chance in self.probabilities(block, tile):
-            np.maximum(second, np.minimum(best, chance), out=second)
-            np.maximum(best, chance, out=best)
-        return 1 - (best - second)
+        for probability in self.probabilities(block, tile):
+            np.maximum(second, np.minimum(best, probability), out=second)
+            np.maximum(best, probability, out=best)
+        uncertainty: np.ndarray = 1 - (best - second)
+        return uncertainty
 
-    def _colours(self, block: np.ndarray, tile: Tile) -> np.ndarray:
-        return self.tone_of(tile.frame).apply(block)
+    def _scores(self, block: np.ndarray, tile: Tile) -> np.ndarray:
+        return self.scorer.scores(block, tile.inside(self.scorer.margin), tile)
 
-    def _scores(self, colours: np.ndarray, tile: Tile) -> np.ndarray:
-        patches = feature_patches(colours, tile.inside(self.pyramid.margin), self.pyramid)
-        return class_scores(self.network, patches, self.pyramid, tile.shape)
+
+def tiled(
+    image: Image,
+    scorer: Scorer,
+    compute: Callable[[np.ndarray, Tile], np.ndarray],
+    dtype: DTypeLike,
+    planes: int | None = None,
+) -> TiledResult:
+    """`compute` over the tiles that `scorer` needs."""
+    operation = Operation(compute, dtype, scorer.margin, scorer.tile_shape, planes, mirrored=False)
+    return TiledResult(image, operation)
+
+
+def probabilities_of(scores: np.ndarray) -> np.ndarray:
+    """(classes, ...) from a `Scorer`'s (classes - 1, ...)."""
+    return softmax(np.concatenate([np.zeros_like(scores[:1]), scores]))

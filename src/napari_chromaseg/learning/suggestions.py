@@ -9,8 +9,8 @@ from ..images.image import Image, reordered
 from ..images.threads import in_threads
 from ..images.tiles import Tile, TiledResult
 from .classifier import PixelClassifier
-from .lessons import as_lists, check_shape
-from .painted import places_of
+from .sampling.draws import places_of
+from .sampling.inputs import as_lists, check_shape
 from .strokes import Strokes
 
 _CELL = 8  # pixels: doubt is averaged over cells, as every object's outline has some

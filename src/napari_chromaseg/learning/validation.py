@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..images.threads import one_blas_thread
 from ..progress import report
-from .examples import Examples
+from .sampling.training_data import TrainingData
 
 _LEAST_STROKES = 3  # of each class
 _FOLDS = 4
@@ -21,13 +22,13 @@ class HeldOutScore(NamedTuple):
 
 
 def score_held_out(
-    examples: Examples, names: list[str], classify: Callable[[Examples, np.ndarray], np.ndarray]
+    data: TrainingData, names: list[str], classify: Callable[[TrainingData, np.ndarray], np.ndarray]
 ) -> HeldOutScore:
-    """`classify(examples, features)` learns from the first and labels the second.
+    """`classify(data, features)` learns from the first and labels the second.
 
     Strokes are held out whole, because neighbouring pixels are near copies of each other.
     """
-    strokes = [np.unique(examples.strokes[examples.targets == i]) for i in range(len(names))]
+    strokes = [np.unique(data.strokes[data.targets == i]) for i in range(len(names))]
     count = sum(map(len, strokes))
     if short := [n for n, own in zip(names, strokes, strict=True) if len(own) < _LEAST_STROKES]:
         return HeldOutScore(
@@ -36,15 +37,16 @@ def score_held_out(
             f"Too few strokes for a score. Each class needs {_LEAST_STROKES} separate ones: "
             f"paint more of {', '.join(short)}.",
         )
-    folds = np.zeros(examples.strokes.max() + 1, int)
+    folds = np.zeros(data.strokes.max() + 1, int)
     folds[np.concatenate(strokes)] = np.arange(count) % _FOLDS
-    right = np.zeros(len(examples.targets))
+    right = np.zeros(len(data.targets))
     for fold in range(_FOLDS):
         report("Scoring", fold, _FOLDS)
-        held = folds[examples.strokes] == fold
-        predicted = classify(examples.only(~held), examples.painted[:, held])
-        right[held] = predicted == examples.targets[held]
-    accuracy = float(np.mean(np.bincount(examples.targets, right) / np.bincount(examples.targets)))
+        held = folds[data.strokes] == fold
+        with one_blas_thread():
+            predicted = classify(data.only(~held), data.painted[:, held])
+        right[held] = predicted == data.targets[held]
+    accuracy = float(np.mean(np.bincount(data.targets, right) / np.bincount(data.targets)))
     return HeldOutScore(
         accuracy, count, f"{accuracy:.0%} right on strokes that it had not seen ({count} strokes)."
     )

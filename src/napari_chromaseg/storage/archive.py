@@ -14,7 +14,7 @@ from ..errors import InputError
 from .atomic import PathName, written_whole
 from .faults import reading
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # JSON values, in which any dictionary value may also be a numpy array.
 State = dict[str, Any]
@@ -40,7 +40,10 @@ def write_archive(path: PathName, state: State) -> None:
 
 
 def read_archive(path: PathName) -> State:
-    """The state in a .chromaseg file. Only JSON and plain numbers are decoded, so no code runs."""
+    """The state in a .chromaseg file. Only JSON and plain numbers are decoded, so no code runs.
+
+    Its "format_version" says which migrations its parts need.
+    """
     with reading(path), open(path, "rb") as file:  # noqa: PTH123
         is_zip = file.read(2) == b"PK"
         if not is_zip or _DOCUMENT not in (archive := zipfile.ZipFile(file)).namelist():

@@ -6,12 +6,12 @@ units' sums are interpolated to the next finer level.
 
 import numpy as np
 
-from ..images.axes import Shape
-from ..images.kernels import kernel
-from .features import Patch
+from ...images.axes import Shape
+from ...images.kernels import kernel
+from ..features.measuring import Patch
+from ..features.pyramid import Pyramid
 from .losses import class_codes
-from .network import Network
-from .pyramid import Pyramid
+from .perceptron import Network
 
 _NO_OUTPUTS = np.zeros((0, 1), np.float32)
 _HALF = np.float32(0.5)

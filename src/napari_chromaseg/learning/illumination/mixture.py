@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..defaults import MAX_CLASSES
-from ..palettes.kmeans import cluster
-from ..palettes.nearest import nearest
-from ..storage.archive import State
+from ...defaults import MAX_CLASSES
+from ...palettes.kmeans import cluster
+from ...palettes.nearest import nearest
+from ...storage.archive import State
 from .probes import Probes
 
 _CLUSTERS_PER_CLASS = 3

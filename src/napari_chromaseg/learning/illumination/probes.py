@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..images.image import Frame, Image
-from ..images.intensity import IntensityRange
-from ..images.sampling import spread_points, survey_tiles
-from ..images.tiles import Tile
-from .tone import BLACK, HEADROOM
+from ...images.image import Frame, Image
+from ...images.intensity import IntensityRange
+from ...images.sampling import spread_points, survey_tiles
+from ...images.tiles import Tile
+from ..features.intensity import BLACK, HEADROOM
 
 _SURVEYED = 600
 _NEIGHBOURS = np.array(

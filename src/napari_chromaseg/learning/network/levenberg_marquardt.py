@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .losses import Loss
-from .network import Network
+from .perceptron import Network
 
 _MU_FACTOR = 4.0
 _WARY_FACTOR = 1.5  # once a step has failed, or every second one would

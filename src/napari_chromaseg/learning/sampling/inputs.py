@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..errors import InputError
-from ..images.axes import Shape, without_channels
-from ..images.image import Image, as_image
-from .strokes import Strokes
+from ...errors import InputError
+from ...images.axes import Shape, without_channels
+from ...images.image import Image, as_image
+from ..strokes import Strokes
 
 
 def paired(

@@ -5,8 +5,8 @@ Each is a square matrix that acts on features followed by a 1, and keeps that 1.
 
 import numpy as np
 
-from .examples import Examples
-from .features import Feature, Kind
+from ..features.description import Feature, FeatureKind
+from ..sampling.training_data import TrainingData
 
 _CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
@@ -22,29 +22,31 @@ def standardising(features: np.ndarray) -> np.ndarray:
     return matrix.astype(np.float32)
 
 
-def conditioning(examples: Examples) -> np.ndarray:
+def conditioning(data: TrainingData) -> np.ndarray:
     """The default network's map.
 
     Weight decay holds small inputs back most, so their size says how much each is trusted.
     """
-    contrasts = _contrasts(examples.meaning)
-    painted = contrasts @ examples.painted
+    contrasts = _contrasts(data.description)
+    painted = contrasts @ data.painted
     some_painted = painted[:, ::8]  # a rare class may be missing from the pixels around
-    matrix = standardising(np.hstack([contrasts @ examples.around, some_painted]))
+    matrix = standardising(np.hstack([contrasts @ data.unpainted, some_painted]))
     matrix[:-1, :-1] = matrix[:-1, :-1] @ contrasts
-    levels = np.array([feature.level for feature in examples.meaning])
-    trust = (_PER_LEVEL**levels * _relevance(painted, examples.targets)).astype(np.float32)
+    levels = np.array([feature.level for feature in data.description])
+    trust = (_PER_LEVEL**levels * _relevance(painted, data.targets)).astype(np.float32)
     matrix[:-1] *= trust[:, None]
     return matrix
 
 
-def _contrasts(meaning: list[Feature]) -> np.ndarray:
-    matrix = np.eye(len(meaning), dtype=np.float32)
-    for row, (kind, level, channel) in zip(matrix, meaning, strict=True):
-        if kind in (Kind.BRIGHTEST, Kind.DARKEST):
-            row[meaning.index(Feature(Kind.COLOUR, level))] = -1 if kind is Kind.BRIGHTEST else 1
-        elif kind is Kind.COLOUR and level >= _CONTEXT_LEVEL:
-            row[meaning.index(Feature(Kind.COLOUR, 0, channel))] = -1
+def _contrasts(description: list[Feature]) -> np.ndarray:
+    matrix = np.eye(len(description), dtype=np.float32)
+    for row, (kind, level, channel) in zip(matrix, description, strict=True):
+        if kind in (FeatureKind.BRIGHTEST, FeatureKind.DARKEST):
+            row[description.index(Feature(FeatureKind.COLOUR, level))] = (
+                -1 if kind is FeatureKind.BRIGHTEST else 1
+            )
+        elif kind is FeatureKind.COLOUR and level >= _CONTEXT_LEVEL:
+            row[description.index(Feature(FeatureKind.COLOUR, 0, channel))] = -1
     return matrix
 
 

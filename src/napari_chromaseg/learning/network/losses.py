@@ -71,14 +71,18 @@ class CrossEntropy:
     def linearised(
         self, outputs: np.ndarray, most_rows: int, rng: np.random.Generator
     ) -> Linearisation:
-        chance = softmax(np.dot(self._codes, outputs))
+        probability = softmax(np.dot(self._codes, outputs))
         # The curvature diag(p) - ppᵀ splits into one term for each "this class or a later one?".
-        later = np.triu(np.ones((len(chance) - 1, len(chance)), np.float32), 1) @ chance
-        curvature = self.weights * chance[:-1] * later / (chance[:-1] + later)
+        later = (
+            np.triu(np.ones((len(probability) - 1, len(probability)), np.float32), 1) @ probability
+        )
+        curvature = self.weights * probability[:-1] * later / (probability[:-1] + later)
         split, sample, scale = _rows(curvature, most_rows, rng)
-        classes = np.arange(len(chance))[:, None]
-        contrast = (classes == split) - (classes > split) * chance[:, sample] / later[split, sample]
-        errors = self._codes.T @ ((chance - self.targets) * self.weights)
+        classes = np.arange(len(probability))[:, None]
+        contrast = (classes == split) - (classes > split) * probability[:, sample] / later[
+            split, sample
+        ]
+        errors = self._codes.T @ ((probability - self.targets) * self.weights)
         return errors, sample, self._codes.T @ contrast * scale
 
 

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..images.axes import Shape
-from ..images.image import Image
+from ...images.axes import Shape
+from ...images.image import Image
 
 MOST_LEVELS = 5
 _REACH = 6  # the widest filter's, in nodes of the coarsest level
@@ -51,6 +51,9 @@ class Pyramid:
     @classmethod
     def checked(cls, fineness: np.ndarray) -> "Pyramid":
         pyramid = cls(np.array(fineness, np.float32).reshape(-1, 3))
+        fineness = pyramid.fineness
+        if not (np.isfinite(fineness) & (fineness >= 0)).all() or not fineness.any(axis=1).all():
+            raise ValueError("the scales of its features are not valid")
         if pyramid.levels > MOST_LEVELS or pyramid._block_size > _LARGEST_BLOCK:
             raise ValueError("its features have too many scales")
         return pyramid

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..defaults import MAX_CLASSES
-from ..errors import InputError
-from ..images.axes import FRAME, SPACE
-from ..images.image import Image
-from .strokes import Strokes
+from ...defaults import MAX_CLASSES
+from ...errors import InputError
+from ...images.axes import FRAME, SPACE
+from ...images.image import Image
+from ..strokes import Strokes
 
 _CELL = 4  # pixels: paint of one class in touching cells is one stroke
 _MOST_PER_CLASS = 2**20  # looked at in one image; more are thinned first
@@ -19,7 +19,7 @@ _SPARSE_DRAWS, _DENSE_DRAWS, _LEAST_DRAWS_PER_CLASS = 3000, 24000, 400
 _SPARSE_COVER, _DENSE_COVER = 0.25, 0.85
 
 
-class Places(NamedTuple):
+class PixelPositions(NamedTuple):
     """Pixels of one image."""
 
     frames: np.ndarray  # positions in the image's list of frames
@@ -27,11 +27,11 @@ class Places(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Painted:
+class PaintedDraw:
     """A draw from the painted pixels, with equally many of each class, in the order of images."""
 
     classes: tuple[int, ...]
-    places: list[Places]
+    places: list[PixelPositions]
     targets: np.ndarray  # positions in `classes`
     strokes: np.ndarray  # a number for each separate stroke
     density: float  # 0 for a few strokes, 1 for complete masks
@@ -40,7 +40,7 @@ class Painted:
 
 def draw_painted(
     images: Sequence[Image], strokes: Sequence[Strokes], rng: np.random.Generator
-) -> Painted:
+) -> PaintedDraw:
     found = [_locate(image, painted) for image, painted in zip(images, strokes, strict=True)]
     classes, targets = np.unique(np.concatenate([part.ids for part in found]), return_inverse=True)
     _check_class_count(len(classes))
@@ -69,7 +69,7 @@ def draw_painted(
         for image, part, own, start in zip(images, found, by_image, starts, strict=False)
     ]
     shares = np.bincount(targets, stands_for) / stands_for.sum()
-    return Painted(
+    return PaintedDraw(
         tuple(classes.tolist()), places, targets[chosen], numbers[chosen], density, shares
     )
 
@@ -113,13 +113,13 @@ def _locate(image: Image, strokes: Strokes) -> _Located:
     return _Located(indices, ids, numbers, stands_for, len(planes) * height * width)
 
 
-def places_of(image: Image, indices: np.ndarray) -> Places:
+def places_of(image: Image, indices: np.ndarray) -> PixelPositions:
     along = dict(zip(image.label_axes, np.unravel_index(indices, image.label_shape), strict=True))
     frames = zeros = np.zeros(len(indices), np.int64)
     for axis, size in zip(image.label_axes, image.label_shape, strict=True):
         if axis in FRAME:
             frames = frames * size + along[axis]
-    return Places(frames, np.array([along.get(axis, zeros) for axis in SPACE]).T)
+    return PixelPositions(frames, np.array([along.get(axis, zeros) for axis in SPACE]).T)
 
 
 def _stroke_numbers(image: Image, frames: np.ndarray, points: np.ndarray, cell: int) -> np.ndarray:

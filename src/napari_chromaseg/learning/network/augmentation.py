@@ -1,12 +1,12 @@
-"""Varying the painted examples as the rest of an image varies, which a few strokes cannot show."""
+"""Varying the training data as the rest of an image varies, which a few strokes cannot show."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from .examples import Examples
-from .features import Kind
-from .network import with_ones
+from ..features.description import FeatureKind
+from ..sampling.training_data import TrainingData
+from .perceptron import with_ones
 
 # Standard deviations.
 _NOISE = 0.3  # of every input, so that no single one is relied on
@@ -16,7 +16,7 @@ _SPARSE_SHARPNESS, _DENSE_SHARPNESS = 0.4, 0.6
 
 
 @dataclass(frozen=True, eq=False)
-class Variation:
+class Augmentation:
     """All arrays are in the network's inputs, which `scaling` makes from the features."""
 
     exact: np.ndarray  # (inputs + 1, pixels)
@@ -25,17 +25,19 @@ class Variation:
     sharpness: float
 
     @classmethod
-    def of(cls, examples: Examples, scaling: np.ndarray) -> "Variation":
-        meaning, linear = examples.meaning, scaling[:, :-1]
-        is_brightness = [f.kind in (Kind.PIXEL, Kind.COLOUR) and not f.channel for f in meaning]
-        is_detail = [f.kind in (Kind.SHAPE, Kind.TEXTURE) for f in meaning]
+    def of(cls, data: TrainingData, scaling: np.ndarray) -> "Augmentation":
+        description, linear = data.description, scaling[:, :-1]
+        is_brightness = [
+            f.kind in (FeatureKind.PIXEL, FeatureKind.COLOUR) and not f.channel for f in description
+        ]
+        is_detail = [f.kind in (FeatureKind.SHAPE, FeatureKind.TEXTURE) for f in description]
         # Complete masks already show how brightness varies.
-        spread = _BRIGHTNESS * (1 - examples.density) * float(examples.around[0].std())
+        spread = _BRIGHTNESS * (1 - data.density) * float(data.unpainted[0].std())
         return cls(
-            scaling @ with_ones(examples.painted),
+            scaling @ with_ones(data.painted),
             linear[:, is_brightness].sum(axis=1) * spread,
-            linear[:, is_detail] @ examples.painted[is_detail],
-            examples.between(_SPARSE_SHARPNESS, _DENSE_SHARPNESS),
+            linear[:, is_detail] @ data.painted[is_detail],
+            data.between(_SPARSE_SHARPNESS, _DENSE_SHARPNESS),
         )
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:

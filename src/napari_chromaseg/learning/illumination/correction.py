@@ -1,4 +1,4 @@
-"""Learning the training images' light, and giving each frame the tone that undoes its own."""
+"""Learning the training images' light, and giving each frame the transform that undoes its own."""
 
 import threading
 from collections import defaultdict
@@ -8,37 +8,73 @@ from typing import Any
 
 import numpy as np
 
-from ..images.image import Frame, Image
-from ..images.intensity import IntensityRange
-from ..images.threads import in_threads
-from .examples import Visit
-from .light import estimate_light
+from ...images.image import Frame, Image
+from ...images.intensity import IntensityRange
+from ...images.threads import in_threads
+from ...storage.archive import State
+from ..features.intensity import IntensityScaling, IntensityTransform
+from ..sampling.training_data import TileSample
+from .estimation import estimate_light
 from .mixture import ColourMixture
 from .probes import Probes, probe, survey
-from .tone import Tone, ToneDesign
 
 _STAGE = "Measuring the light"
 _ALIGNED_ON = 400  # probes of each frame
 
 
-def learn_mixture(
+@dataclass(frozen=True, eq=False)
+class Illumination:
+    """The part of a hybrid that knows the light it was trained under."""
+
+    mixture: ColourMixture
+
+    @classmethod
+    def fit(
+        cls,
+        images: Sequence[Image],
+        scaling: IntensityScaling,
+        storage_factors: Sequence[float],
+        samples: Sequence[TileSample],
+        targets: np.ndarray,
+        rng: np.random.Generator,
+    ) -> "Illumination | None":
+        spans = [scaling.range.times(factor) for factor in storage_factors]
+        mixture = _learn_mixture(images, spans, samples, targets, rng)
+        return None if mixture is None else cls(mixture)
+
+    def transforms(
+        self, scaling: IntensityScaling, image: Image, storage_factor: float
+    ) -> "FrameTransforms":
+        return FrameTransforms(scaling, storage_factor, self.mixture, image)
+
+    def state(self) -> State:
+        return self.mixture.state()
+
+    @classmethod
+    def from_state(cls, state: State, channels: int) -> "Illumination":
+        return cls(ColourMixture.from_state(state, channels))
+
+
+def _learn_mixture(
     images: Sequence[Image],
     spans: Sequence[IntensityRange],
-    visits: Sequence[Visit],
+    samples: Sequence[TileSample],
     targets: np.ndarray,
     rng: np.random.Generator,
 ) -> ColourMixture | None:
     """None if gaps in the image leave no painted pixel with whole surroundings."""
 
-    def read(visit: Visit) -> tuple[Probes, np.ndarray]:
-        probes, usable = probe(images[visit.image], spans[visit.image], visit.tile, visit.points)
+    def read(sample: TileSample) -> tuple[Probes, np.ndarray]:
+        probes, usable = probe(
+            images[sample.image], spans[sample.image], sample.tile, sample.points
+        )
         classes = np.full(len(usable), -1)
-        classes[: len(visit.draws)] = targets[visit.draws]
+        classes[: len(sample.draws)] = targets[sample.draws]
         return probes.only(usable), classes[usable]
 
     by_frame = defaultdict(list)
-    for visit, found in zip(visits, in_threads(read, visits, _STAGE), strict=True):
-        by_frame[visit.image, visit.tile.frame].append(found)
+    for sample, found in zip(samples, in_threads(read, samples, _STAGE), strict=True):
+        by_frame[sample.image, sample.tile.frame].append(found)
     frames = [Probes.joined([probes for probes, _ in found]) for found in by_frame.values()]
     classes = [np.concatenate([own for _, own in found]) for found in by_frame.values()]
     if not any((own >= 0).any() for own in classes):
@@ -58,10 +94,10 @@ def learn_mixture(
 
 
 @dataclass(eq=False)
-class FrameTones:
+class FrameTransforms:
     """Measures a frame's light when its first tile is wanted, so long series preview at once."""
 
-    design: ToneDesign
+    scaling: IntensityScaling
     storage_factor: float
     mixture: ColourMixture
     image: Image | None
@@ -69,22 +105,25 @@ class FrameTones:
 
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
-        self._latest: tuple[Frame, Tone] | None = None
+        self._latest: tuple[Frame, IntensityTransform] | None = None
 
-    def __call__(self, frame: Frame) -> Tone:
+    def __call__(self, frame: Frame) -> IntensityTransform:
         with self._lock:
             if self._latest is None or self._latest[0] != frame:
-                self._latest = frame, self.design.tone(self.storage_factor, self._light(frame))
+                self._latest = (
+                    frame,
+                    self.scaling.transform(self.storage_factor, self._light(frame)),
+                )
             return self._latest[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's workers get every frame's light instead of the image."""
         frames = self.image.frames if self.image else list(self.lights)
         lights = {frame: self._light(frame) for frame in frames}
-        return FrameTones, (self.design, self.storage_factor, self.mixture, None, lights)
+        return FrameTransforms, (self.scaling, self.storage_factor, self.mixture, None, lights)
 
     def _light(self, frame: Frame) -> np.ndarray:
         if self.image and frame not in self.lights:
-            probes = survey(self.image, self.design.range.times(self.storage_factor), frame)
+            probes = survey(self.image, self.scaling.range.times(self.storage_factor), frame)
             self.lights[frame] = estimate_light(self.mixture, probes)
         return self.lights[frame]

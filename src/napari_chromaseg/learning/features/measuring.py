@@ -1,32 +1,17 @@
-"""The feature bank: colour, shape and texture, each held at the resolution of its own scale."""
+"""Measuring colour, shape and texture, each held at the resolution of its own scale."""
 
-from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
-from ..images.image import Box
-from ..images.kernels import kernel
+from ...images.image import Box
+from ...images.kernels import kernel
+from .description import Feature, FeatureKind
 from .filters import blur, halved_maximum, shape_measures
 from .pyramid import Pyramid
 
 _POOLED_OVER = 2  # levels: texture is the mean of a fine measure over a wider patch
 _EVERY_NODE = np.ones(3, np.int64)
-
-
-class Kind(Enum):
-    PIXEL = auto()
-    COLOUR = auto()
-    SHAPE = auto()
-    BRIGHTEST = auto()
-    DARKEST = auto()  # negated
-    TEXTURE = auto()
-
-
-class Feature(NamedTuple):
-    kind: Kind
-    level: int
-    channel: int = 0
 
 
 class Patch(NamedTuple):
@@ -38,15 +23,15 @@ class Patch(NamedTuple):
 
 def feature_list(pyramid: Pyramid, channels: int) -> list[Feature]:
     """What each plane of `feature_patches` holds, in order."""
-    features = [Feature(Kind.PIXEL, 0, channel) for channel in range(channels)]
+    features = [Feature(FeatureKind.PIXEL, 0, channel) for channel in range(channels)]
     for level in range(pyramid.levels):
-        features += [Feature(Kind.COLOUR, level, channel) for channel in range(channels)]
-        features += [Feature(Kind.SHAPE, level)] * 3
+        features += [Feature(FeatureKind.COLOUR, level, channel) for channel in range(channels)]
+        features += [Feature(FeatureKind.SHAPE, level)] * 3
         if level:
-            features += [Feature(Kind.BRIGHTEST, level), Feature(Kind.DARKEST, level)]
+            features += [Feature(FeatureKind.BRIGHTEST, level), Feature(FeatureKind.DARKEST, level)]
         for source in range(pyramid.levels - 1):
             if _pooling_level(pyramid, source) == level:
-                features += [Feature(Kind.TEXTURE, source)] * 3
+                features += [Feature(FeatureKind.TEXTURE, source)] * 3
     return features
 
 

@@ -6,7 +6,7 @@ centred on `start + step * (z, y, x)` in the source, where each step is 1 or 2.
 
 import numpy as np
 
-from ..images.kernels import kernel
+from ...images.kernels import kernel
 
 _BINOMIAL = np.array([[0, 0, 16, 0, 0], [1, 4, 6, 4, 1]], np.float32) / 16
 _HALF = np.float32(0.5)

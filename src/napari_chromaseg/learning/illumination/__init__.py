@@ -1,0 +1,1 @@
+"""Undoing a change of light or staining, for the hybrid."""

@@ -1,0 +1,1 @@
+"""The small network: its training by Levenberg-Marquardt, and its use on a tile."""

@@ -1,0 +1,1 @@
+"""From images and their strokes to training data."""
