@@ -33,6 +33,12 @@ contributions:
     - id: napari-chromaseg.seedlings
       title: Synthetic seedlings
       python_name: napari_chromaseg.widgets.sample_data:seedlings
+    - id: napari-chromaseg.open_project
+      title: Open a Chromaseg project
+      python_name: napari_chromaseg.widgets.reader:get_reader
+  readers:
+    - command: napari-chromaseg.open_project
+      filename_patterns: ["*.chromaseg"]
   widgets:
     - command: napari-chromaseg.classifier
       display_name: Pixel Classifier

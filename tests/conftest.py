@@ -70,3 +70,11 @@ def discs():
 def three_classes(discs):
     """Background 1, with six discs of class 2 and six of class 3."""
     return np.where(discs == 0, 1, 2 + discs % 2).astype(np.uint8)
+
+
+@pytest.fixture(autouse=True)
+def own_data_folder(monkeypatch, tmp_path_factory):
+    """Keep recovery files out of the real user's folder, also those of subprocesses."""
+    folder = tmp_path_factory.mktemp("user-data")
+    monkeypatch.setenv("XDG_DATA_HOME", str(folder))
+    return folder
