@@ -77,4 +77,5 @@ def own_data_folder(monkeypatch, tmp_path_factory):
     """Keep recovery files out of the real user's folder, also those of subprocesses."""
     folder = tmp_path_factory.mktemp("user-data")
     monkeypatch.setenv("XDG_DATA_HOME", str(folder))
+    monkeypatch.setenv("CHROMASEG_DATA", str(folder))
     return folder
