@@ -1,53 +1,85 @@
-"""The area of each class, counted from tiles on their way to a file."""
+"""The area of each class in each region, counted tile by tile."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..images.axes import FRAME
-from ..images.image import Frame, Image
-from ..images.tiles import Piece
+from ..images.axes import FRAME, SPACE
+from ..images.image import Frame, Image, reordered
+from ..images.tiles import Piece, Tile
+from .counting import value_counts
+from .region_maps import Name, RegionMap, WholeImage
+from .scale import Scale
 
 _FRAME_COLUMNS = {"T": "time", "P": "position"}
 
 
-class Areas:
-    """Pixel counts by frame and class for the labels of one image."""
+def frame_columns(image: Image, frame: Frame) -> dict[str, int]:
+    """A frame as the columns `time` and `position`, where the image has those axes."""
+    columns = [_FRAME_COLUMNS[axis] for axis in image.axes if axis in FRAME]
+    return dict(zip(columns, frame, strict=True))
 
-    def __init__(self, image: Image, class_names: dict[int, str]) -> None:
+
+class Areas:
+    """Pixel counts by frame, region and class for the labels of one image."""
+
+    def __init__(
+        self, image: Image, class_names: dict[int, str], regions: RegionMap | None = None
+    ) -> None:
         self._image, self._names = image, class_names
-        self._counts: dict[Frame, Counter[int]] = defaultdict(Counter)
+        self._regions = WholeImage() if regions is None else regions
+        self._counts: dict[tuple[Frame, Name], Counter[int]] = defaultdict(Counter)
 
     def counted(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        """Pass on `pieces`, each of which lies in one frame."""
+        """Pass on `pieces`, each of which lies in one frame. Those in no region may be left out."""
+        axes = self._image.label_axes
         for index, labels in pieces:
-            sides = zip(self._image.label_axes, index, strict=True)
-            counts = self._counts[tuple(side.start for axis, side in sides if axis in FRAME)]
-            counts.update({label: np.count_nonzero(labels == label) for label in self._names})
+            starts = {axis: side.start or 0 for axis, side in zip(axes, index, strict=True)}
+            block = reordered(labels, axes, SPACE)
+            sides = zip((starts.get(axis, 0) for axis in SPACE), block.shape, strict=True)
+            frame = tuple(starts[axis] for axis in axes if axis in FRAME)
+            self.add(Tile(frame, tuple(slice(i, i + size) for i, size in sides)), block)
             yield index, labels
 
-    def rows(self) -> list[dict[str, Any]]:
-        """A row per frame and class, absent ones too. Shares leave out pixels with no class."""
-        image, rows = self._image, []
-        depth = 3 if image.is_volume else 2
-        pixel = math.prod(image.voxel_size[-depth:]) if image.unit else 1
-        unit = image.unit + "²³"[depth - 2] if image.unit else ("pixels", "voxels")[depth - 2]
-        columns = [_FRAME_COLUMNS[axis] for axis in image.axes if axis in FRAME]
-        for frame, counts in sorted(self._counts.items()):
-            for label, name in self._names.items():
-                pixels = int(counts[label])
-                rows.append(
+    def add(self, tile: Tile, labels: np.ndarray) -> None:
+        """Count the labels of a tile, given as (Z, Y, X)."""
+        for name, inside in self._regions.masks(tile):
+            values, pixels = value_counts(labels if inside.all() else labels[inside])
+            found = dict(zip(values.tolist(), pixels.tolist(), strict=True))
+            self._counts[tile.frame, name].update(found)
+
+    @property
+    def values(self) -> list[int]:
+        """All that were counted."""
+        return sorted({int(value) for counts in self._counts.values() for value in counts})
+
+    def rows(self, classes: Sequence[int] | None = None) -> list[dict[str, Any]]:
+        """A row per frame, region and class (by default the named ones), absent ones too.
+
+        `share` is of the region. `missing_pixels` have no class, as where the image is NaN or
+        transparent, and `fraction` is of the region without them.
+        """
+        scale, rows = Scale.of(self._image), []
+        classes = list(self._names) if classes is None else classes
+        for frame in self._image.frames:
+            for region in self._regions.names:
+                counts = self._counts[frame, region]
+                total, classified = counts.total(), sum(counts[label] for label in classes)
+                rows += [
                     {
-                        **dict(zip(columns, frame, strict=True)),
+                        **frame_columns(self._image, frame),
+                        "region": region,
                         "class": label,
-                        "name": name,
-                        "pixels": pixels,
-                        "fraction": float(pixels / counts.total()) if counts.total() else None,
-                        "area": pixels * pixel,
-                        "unit": unit,
+                        "name": self._names.get(label, str(label)),
+                        "pixels": counts[label],
+                        "share": counts[label] / total if total else None,
+                        "fraction": counts[label] / classified if classified else None,
+                        "area": counts[label] * scale.pixel_area,
+                        "unit": scale.area_unit,
+                        "missing_pixels": total - classified,
                     }
-                )
+                    for label in classes
+                ]
         return rows

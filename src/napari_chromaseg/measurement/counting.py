@@ -36,14 +36,20 @@ def tally(codes: np.ndarray, count: int) -> np.ndarray:
     return total
 
 
-def encoded(array: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted distinct values, their pixel counts, and a new array of indices into them."""
+def value_counts(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted distinct values and their pixel counts."""
     flat = array.reshape(-1)
     parts = []
-    for part in chunks(flat.size):
+    for part in chunks(max(flat.size, 1)):
         starts, lengths = _runs(flat[part])
         parts.append(_summed(flat[part][starts], lengths))
-    values, counts = _summed(*map(np.concatenate, zip(*parts, strict=True)))
+    return _summed(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def encoded(array: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`value_counts`, and a new array of indices into the values."""
+    flat = array.reshape(-1)
+    values, counts = value_counts(flat)
     codes = np.empty(flat.size, np.min_scalar_type(len(values) - 1))
     for part in chunks(flat.size):
         starts, lengths = _runs(flat[part])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ import numpy as np
 from ..defaults import MAX_MASK_PIXELS
 from ..errors import InputError
 from ..images.array import ImageArray
-from ..images.axes import CHANNEL, FRAME, SPACE, Shape, without_channels
+from ..images.axes import CHANNEL, FRAME, SPACE, Shape
 from ..images.image import Image, as_image, reordered
 from ..images.units import conversion, length_unit
+from .scale import Scale
 
 AXIS_ORDER = FRAME + SPACE  # a mask that does not name its axes has the last of these
 
@@ -25,6 +26,10 @@ class Grid:
     shape: Shape
     spacing: tuple[float, ...] | None
     unit: str | None
+
+    @classmethod
+    def of(cls, image: Image) -> "Grid":
+        return cls(image.label_axes, image.label_shape, image.spacing, image.unit)
 
     @property
     def is_volume(self) -> bool:
@@ -40,15 +45,16 @@ class Grid:
         return (self.spacing or (1.0, 1.0, 1.0))[-len(self.space) :]
 
     @property
+    def scale(self) -> Scale:
+        return Scale(self.pixel_size, self.unit)
+
+    @property
     def length_unit(self) -> str:
-        return self.unit or ("pixels" if set(self.pixel_size) == {1} else "scale units")
+        return self.scale.length_unit
 
     @property
     def area_unit(self) -> str:
-        """The unit of area, or of volume in 3D."""
-        if self.length_unit == "pixels":
-            return "voxels" if self.is_volume else "pixels"
-        return self.length_unit + ("³" if self.is_volume else "²")
+        return self.scale.area_unit
 
     def stacked(self, array: np.ndarray) -> np.ndarray:
         ordered = reordered(np.asarray(array), self.axes, AXIS_ORDER)
@@ -78,6 +84,8 @@ def on_one_grid(
     """Check that the named masks line up. What one knows of axes and pixel size holds for all."""
     known = axes or next(filter(None, (getattr(m, "axes", None) for _, m in masks)), None)
     images = [_as_mask(mask, name, axes, known, spacing) for name, mask in masks]
+    for (name, _), image in zip(masks, images, strict=True):
+        check_fits_in_memory(image, name)
     first_name, first = masks[0][0], images[0]
     for (name, _), image in zip(masks[1:], images[1:], strict=True):
         if image.label_shape != first.label_shape:
@@ -93,6 +101,22 @@ def on_one_grid(
     best = max(images, key=lambda image: (bool(image.unit), bool(image.spacing)))
     unit = (length_unit(unit) or unit) if unit else best.unit
     return Grid(best.label_axes, best.label_shape, best.spacing, unit), images
+
+
+def mask_image(
+    mask: Any, axes: str | None, spacing: Sequence[float] | None, unit: str | None
+) -> Image:
+    """Check one mask, of any size, and attach its meaning."""
+    image = _as_mask(mask, "The mask", axes, None, spacing)
+    return replace(image, unit=length_unit(unit) or unit) if unit else image
+
+
+def check_fits_in_memory(mask: Image, name: str) -> None:
+    if math.prod(mask.label_shape) > MAX_MASK_PIXELS:
+        raise InputError(
+            f"{name} has shape {mask.shape}, and masks are measured in memory, up to "
+            f"{MAX_MASK_PIXELS:,} pixels. Crop it, or use a coarser level."
+        )
 
 
 def _as_mask(
@@ -115,13 +139,7 @@ def _as_mask(
     if not axes:
         coloured = len(shape) > 2 and shape[-1] in (3, 4) and min(shape[-3:-1]) > 4
         axes = AXIS_ORDER[coloured - len(shape) :] + "S" * coloured
-    image = as_image(mask, axes, spacing)
-    if math.prod(without_channels(image.axes, shape)) > MAX_MASK_PIXELS:
-        raise InputError(
-            f"{name} has shape {shape}, and masks are measured in memory, up to "
-            f"{MAX_MASK_PIXELS:,} pixels. Crop it, or use a coarser level."
-        )
-    return image
+    return as_image(mask, axes, spacing)
 
 
 def _same_pixel_size(first: Image, second: Image) -> bool:
