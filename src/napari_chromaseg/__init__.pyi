@@ -6,6 +6,7 @@ from .io.reading import read_image as read_image
 from .io.reading import read_labels as read_labels
 from .learning.classifier import PixelClassifier as PixelClassifier
 from .learning.hybrid import Hybrid as Hybrid
+from .measurement.measuring import measure as measure
 from .measurement.objects import find_objects as find_objects
 from .palettes.borders import rbf_borders as rbf_borders
 from .palettes.kmeans import KMeans as KMeans
