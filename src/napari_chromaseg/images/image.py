@@ -35,6 +35,11 @@ class Image:
     spacing: tuple[float, ...] | None = None  # along (Z,) Y and X, in that order
     unit: str | None = None
     chosen_channels: tuple[int, ...] | None = None
+    channel_names: tuple[str, ...] | None = None  # of all its channels, chosen or not
+    bit_depth: int | None = None  # the bits that the camera used, where the file states them
+    frame_interval: float | None = None  # seconds
+    translation: tuple[float, ...] | None = None  # of the first pixel's centre, like `spacing`
+    intensity_ratio: float | None = None  # to a model's training values, where a run has fixed it
 
     @property
     def shape(self) -> Shape:
@@ -125,6 +130,7 @@ def as_image(
     spacing: Sequence[float] | None = None,
     channels: Sequence[int] | None = None,
     fits: Callable[[str, Shape], bool] | None = None,
+    bit_depth: int | None = None,
 ) -> Image:
     """Check what a user gave as an image, and attach its meaning.
 
@@ -132,7 +138,12 @@ def as_image(
     `fits(axes, shape)` may rule out readings; more than one left is an error.
     """
     unit = None
+    stated: dict[str, Any] = {}
     if isinstance(image, Image | ImageArray):
+        stated = {"bit_depth": image.bit_depth, "frame_interval": image.frame_interval}
+        if axes is None or axes.upper() == image.axes:
+            stated["channel_names"] = image.channel_names
+            stated["translation"] = image.translation if spacing is None else None
         if spacing is None and image.spacing is not None:
             spacing, unit = image.spacing, image.unit
             if axes is not None and "Z" not in axes.upper():
@@ -142,11 +153,14 @@ def as_image(
         axes = axes or image.axes
     if isinstance(image, Image):
         channels = image.chosen_channels if channels is None else channels
+        stated["intensity_ratio"] = image.intensity_ratio
         image = image.data
+    if bit_depth is not None:
+        stated["bit_depth"] = checked_bit_depth(bit_depth)
     data = _checked_pixels(image)
     shape = tuple(data.shape)
     axes = checked_axes(axes, shape) if axes else _only_reading(shape, spacing, fits)
-    result = Image(data, axes, _checked_spacing(spacing, axes), unit)
+    result = Image(data, axes, _checked_spacing(spacing, axes), unit, **stated)
     if channels is not None:
         result = replace(result, chosen_channels=_checked_channels(channels, result.channel_count))
     if len(result.channels) > MAX_CHANNELS:
@@ -155,6 +169,12 @@ def as_image(
             f"Check its axes ('{axes}'), or choose fewer channels."
         )
     return result
+
+
+def checked_bit_depth(bit_depth: int) -> int:
+    if bit_depth not in range(8, 33):
+        raise InputError(f"The bit depth must be a whole number from 8 to 32, not {bit_depth}.")
+    return int(bit_depth)
 
 
 def loaded(part: Any) -> np.ndarray:

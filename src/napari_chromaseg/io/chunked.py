@@ -2,7 +2,8 @@
 
 import math
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from threading import Lock
@@ -14,7 +15,10 @@ from ..images.axes import Shape
 from ..storage.faults import reading
 from .info import check_fits_memory
 
+_READ_WHOLE_UP_TO = 2**25  # bytes
 _CACHE_BYTES = 2**27
+_FEWEST_OPEN_PARTS = 16
+_LARGEST_SIDE = 2048
 _SMALLEST_BLOCK = 2**19  # values; each read has a fixed cost
 
 
@@ -24,7 +28,7 @@ class DiskArray:
     chunks: Shape
 
     def __init__(self, path: Path, shape: Shape, dtype: np.dtype) -> None:
-        self.path, self.shape, self.dtype, self.ndim = path, shape, dtype, len(shape)
+        self.path, self.shape, self.dtype, self.ndim = path.absolute(), shape, dtype, len(shape)
         self.size = math.prod(shape)
 
     def __getitem__(self, index: Any) -> np.ndarray:
@@ -74,7 +78,7 @@ class ChunkedArray(DiskArray):
     """
 
     def __init__(self, path: Path, open_chunks: Callable[[Path], Any]) -> None:
-        self._open_chunks, self._array = open_chunks, open_chunks(path)
+        self._open_chunks, self._array = open_chunks, open_chunks(path.absolute())
         super().__init__(path, self._array.shape, self._array.dtype.newbyteorder("="))
         self.chunks = _blocks(self._array.chunks, self.shape)
         check_fits_memory(self.chunks, self.dtype)
@@ -83,7 +87,7 @@ class ChunkedArray(DiskArray):
         self._lock = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ChunkedArray, (self.path.absolute(), self._open_chunks)
+        return ChunkedArray, (self.path, self._open_chunks)
 
     def _fill(self, values: np.ndarray, box: tuple[slice, ...]) -> None:
         sides = list(zip(box, self.chunks, strict=True))
@@ -110,6 +114,51 @@ class ChunkedArray(DiskArray):
             return self._cache[corner]
 
 
+class StackedArray(DiskArray):
+    """Arrays of one shape, laid out along new leading axes. Each is opened when it is read."""
+
+    def __init__(
+        self,
+        path: Path,
+        open_parts: Sequence[Callable[[], Any]],
+        grid: Shape,
+        part_shape: Shape,
+        dtype: np.dtype,
+    ) -> None:
+        super().__init__(path, (*grid, *part_shape), dtype)
+        self._open_parts, self._grid = open_parts, grid
+        self.chunks = (*[1] * len(grid), *(min(size, _LARGEST_SIDE) for size in part_shape))
+        part_bytes = math.prod(part_shape) * dtype.itemsize
+        capacity = max(_CACHE_BYTES // part_bytes, _FEWEST_OPEN_PARTS)
+        self._part = lru_cache(capacity)(lambda number: open_parts[number]())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        part_shape = self.shape[len(self._grid) :]
+        return StackedArray, (self.path, self._open_parts, self._grid, part_shape, self.dtype)
+
+    def _fill(self, values: np.ndarray, box: tuple[slice, ...]) -> None:
+        outer, inner = box[: len(self._grid)], box[len(self._grid) :]
+        for place in np.ndindex(values.shape[: len(outer)]):
+            where = [side.start + step for side, step in zip(outer, place, strict=True)]
+            values[place] = self._part(int(np.ravel_multi_index(where, self._grid)))[inner]
+
+
+class PartOfArray(DiskArray):
+    """One step along an axis of an array on disk."""
+
+    def __init__(self, whole: DiskArray, axis: int, index: int) -> None:
+        super().__init__(whole.path, without(whole.shape, axis), whole.dtype)
+        self._whole, self._axis, self._index = whole, axis, index
+        self.chunks = without(whole.chunks, axis)
+
+    def _fill(self, values: np.ndarray, box: tuple[slice, ...]) -> None:
+        values[...] = self._whole[(*box[: self._axis], self._index, *box[self._axis :])]
+
+
+def without(shape: Shape, axis: int) -> Shape:
+    return (*shape[:axis], *shape[axis + 1 :])
+
+
 def _blocks(chunks: Shape, shape: Shape) -> Shape:
     """Whole chunks, joined along the image's two longest axes until they are worth a read."""
     block = [min(pair) for pair in zip(chunks, shape, strict=True)]
@@ -121,3 +170,8 @@ def _blocks(chunks: Shape, shape: Shape) -> Shape:
         axis = min(growing, key=lambda axis: block[axis])
         block[axis] = min(2 * block[axis], shape[axis])
     return tuple(block)
+
+
+def is_large(shape: Shape, dtype: np.dtype) -> bool:
+    """Whether an image is better left on disk."""
+    return math.prod(shape) * dtype.itemsize > _READ_WHOLE_UP_TO

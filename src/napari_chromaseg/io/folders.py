@@ -2,14 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from ..errors import InputError
 from ..storage.atomic import PathName
 from ..storage.faults import reading
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".btf", ".svs", ".zarr")
+VENDOR_SUFFIXES = (".czi", ".nd2", ".lif")
+IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".zarr"),
+    *(".tif", ".tiff", ".btf", ".svs", ".stk", ".lsm"),
+    *VENDOR_SUFFIXES,
+)
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
@@ -41,7 +48,7 @@ def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
 
 def other_files(folder: Path) -> list[Path]:
     """What `image_files` leaves out of a folder, but for tables and the system's own files."""
-    return [p for p in _entries(folder) if not _is_image(p) and p.suffix.lower() != ".csv"]
+    return [p for p in entries(folder) if not is_image(p) and p.suffix.lower() != ".csv"]
 
 
 def is_zarr(path: Path) -> bool:
@@ -67,7 +74,7 @@ def relative_name(path: PathName, folder: Path) -> str:
 
 
 def _images_in(folder: Path) -> list[Path]:
-    images = list(filter(_is_image, _entries(folder)))
+    images = list(filter(is_image, entries(folder)))
     if not images:
         raise InputError(
             f"{folder}: this folder has no PNG, JPEG, BMP, TIFF or OME-Zarr images. "
@@ -76,19 +83,25 @@ def _images_in(folder: Path) -> list[Path]:
     return images
 
 
-def _entries(folder: Path) -> list[Path]:
+def entries(folder: Path) -> list[Path]:
     with reading(folder):
-        return sorted((p for p in folder.iterdir() if not _is_clutter(p)), key=_natural_order)
+        found = [path for path in folder.iterdir() if not _is_clutter(path)]
+    return sorted(found, key=lambda path: natural_order(path.name))
 
 
-def _is_image(path: Path) -> bool:
-    return not is_folder(path) and path.suffix.lower() in IMAGE_SUFFIXES
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and not is_folder(path)
 
 
 def _is_clutter(path: Path) -> bool:
-    return path.name.startswith(".") or path.name.lower() in ("thumbs.db", "desktop.ini")
+    return path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES
 
 
-def _natural_order(path: Path) -> tuple[list[str | int], str]:
-    parts = re.split(r"([0-9]+)", path.name.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name
+
+
+def shared_start(sequences: Iterable[Sequence[str]]) -> list[str]:
+    steps = takewhile(lambda step: len(set(step)) == 1, zip(*sequences, strict=False))
+    return [step[0] for step in steps]

@@ -26,9 +26,20 @@ class FileInfo:
     is_tiled: bool = False
     orientation: int = 1  # a photo's EXIF code; `shape` is upright
     companions: tuple[Path, ...] = ()  # other files that hold some of the planes
+    channel_names: tuple[str, ...] | None = None
+    bit_depth: int | None = None  # the bits that the camera used, where the file states them
+    frame_interval: float | None = None  # seconds
+    translation: tuple[float, ...] | None = None  # of the first pixel's centre, like `spacing`
 
 
-class Source(NamedTuple):
+class Series(NamedTuple):
+    """One of the images in a file or data set."""
+
+    name: str
+    files: tuple[Path, ...]  # all that it needs; the first is the one to open
+
+
+class ImageSource(NamedTuple):
     info: FileInfo
     pixels: Callable[[], Any]  # a numpy array, or a lazy one for a large image
 

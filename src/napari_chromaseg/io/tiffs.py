@@ -16,8 +16,8 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC, RESUNIT, TiffFile, xml2dict
 
 from ..errors import InputError
 from ..images.axes import CHANNEL, FRAME, SPACE
-from .chunked import ChunkedArray, RawArray
-from .info import FileInfo, Source, check_fits_memory, check_level, pixel_size
+from .chunked import ChunkedArray, RawArray, is_large
+from .info import FileInfo, ImageSource, Series, check_fits_memory, check_level, pixel_size
 
 _READ_WHOLE_UP_TO = 2**25  # bytes
 _MICROMETRES = {
@@ -30,7 +30,11 @@ _COARSEST_PLAIN_PIXEL = 20  # µm; coarser resolution tags are a screen's or a p
 _DAMAGE = re.compile("corrupted (file|tag list)|invalid page offset|invalid offset to|[Mm]issing")
 
 
-def open_tiff(path: Path, level: int, as_labels: bool) -> Source:
+def list_series(path: Path) -> list[Series]:
+    return [Series("", (path,))]
+
+
+def open_series(path: Path, name: str | None, level: int, as_labels: bool) -> ImageSource:
     with _checked_tiff(path) as tiff:
         full = _only_series(tiff)
         check_level(level, len(full.levels))
@@ -51,7 +55,7 @@ def open_tiff(path: Path, level: int, as_labels: bool) -> Source:
         axes = axes and axes.rstrip(CHANNEL) + "C"
 
     def pixels() -> Any:
-        if in_colour == shape and math.prod(shape) * dtype.itemsize > _READ_WHOLE_UP_TO:
+        if in_colour == shape and (is_large(shape, dtype) or not _READ_WHOLE_UP_TO):
             if offset is not None:
                 return RawArray(path, shape, stored, offset)
             return ChunkedArray(path, partial(_as_zarr, level=level))
@@ -64,7 +68,7 @@ def open_tiff(path: Path, level: int, as_labels: bool) -> Source:
         return values if colours is None else colours[values]
 
     info = FileInfo(in_colour, axes, spacing, unit, levels, is_tiled, companions=companions)
-    return Source(info, pixels)
+    return ImageSource(info, pixels)
 
 
 @contextmanager

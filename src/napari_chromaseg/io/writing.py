@@ -54,7 +54,7 @@ def write_image(draft: Path, info: FileInfo, dtype: np.dtype, pieces: Iterable[P
     elif math.prod(info.shape) * dtype.itemsize <= _HELD_WHOLE_UP_TO:
         _write_tiff(draft, assembled(info.shape, dtype, pieces), info, axes, info.is_tiled)
     else:
-        from .zarrs import open_array
+        from .formats.zarrs import open_array
 
         # TIFF takes its tiles plane by plane, which is not the order they are computed in.
         spool = draft.with_suffix(".spool")

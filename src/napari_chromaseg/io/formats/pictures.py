@@ -8,8 +8,8 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin
 from PIL.ImageFile import ImageFile
 
-from .info import FileInfo, Source, check_fits_memory
-from .orientation import upright, upright_shape
+from ..info import FileInfo, ImageSource, Series, check_fits_memory, check_level
+from ..orientation import upright, upright_shape
 
 # Used directly, since Image.open refuses large scans that are within our own limits.
 _DECODERS: dict[bytes, Callable[[Path], ImageFile]] = {
@@ -17,12 +17,18 @@ _DECODERS: dict[bytes, Callable[[Path], ImageFile]] = {
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
 }
-SIGNATURES = tuple(_DECODERS)
 
 _MOST_PIXELS_PER_BYTE = 10_000  # beyond what any of these formats can compress
 
 
-def open_picture(path: Path, signature: bytes, as_labels: bool) -> Source:
+def list_series(path: Path) -> list[Series]:
+    return [Series("", (path,))]
+
+
+def open_series(path: Path, series: str | None, level: int, as_labels: bool) -> ImageSource:
+    check_level(level, 1)
+    with path.open("rb") as file:
+        signature = file.read(2)
     with _DECODERS[signature](path) as picture:
         mode, orientation = _mode(picture, as_labels), _orientation(picture)
         # Pillow would keep only the upper 8 bits of 16-bit colour.
@@ -47,7 +53,7 @@ def open_picture(path: Path, signature: bytes, as_labels: bool) -> Source:
         return upright(stored.view(np.uint8) > 0 if mode == "1" else stored, orientation)
 
     info = FileInfo(upright_shape(shape, orientation), axes, orientation=orientation)
-    return Source(info, pixels)
+    return ImageSource(info, pixels)
 
 
 def _mode(picture: ImageFile, as_labels: bool) -> str:

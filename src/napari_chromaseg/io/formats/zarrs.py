@@ -7,15 +7,19 @@ from typing import Any
 import numpy as np
 import zarr
 
-from ..errors import InputError
-from ..images.axes import CHANNEL, FRAME, SPACE
-from .chunked import ChunkedArray
-from .info import FileInfo, Source, check_level, pixel_size
+from ...errors import InputError
+from ...images.axes import CHANNEL, FRAME, SPACE
+from ..chunked import ChunkedArray
+from ..info import FileInfo, ImageSource, Series, check_level, pixel_size
 
 _BY_TYPE = {"time": "T", "channel": "C"}
 
 
-def open_zarr(path: Path, level: int) -> Source:
+def list_series(path: Path) -> list[Series]:
+    return [Series("", (path,))]
+
+
+def open_series(path: Path, series: str | None, level: int, as_labels: bool) -> ImageSource:
     root: Any = zarr.open(path, mode="r")
     if isinstance(root, zarr.Array):
         check_level(level, 1)
@@ -26,7 +30,7 @@ def open_zarr(path: Path, level: int) -> Source:
         info = FileInfo(root.shape, axes or ("YX" if root.ndim == 2 else None), is_tiled=True)
     else:
         inner, info = _pyramid_level(_image_group(root), level)
-    return Source(info, partial(ChunkedArray, path, partial(open_array, inner=inner)))
+    return ImageSource(info, partial(ChunkedArray, path, partial(open_array, inner=inner)))
 
 
 def open_array(path: Path, inner: str = "") -> Any:
