@@ -31,7 +31,7 @@ def model(photo):
 @pytest.fixture
 def streamed(monkeypatch):
     """Make small files take the route of those that are larger than memory."""
-    monkeypatch.setattr("napari_chromaseg.io.tiffs._READ_WHOLE_UP_TO", 0)
+    monkeypatch.setattr("napari_chromaseg.io.chunked._READ_WHOLE_UP_TO", 0)
     monkeypatch.setattr("napari_chromaseg.io.writing._HELD_WHOLE_UP_TO", 0)
 
 
