@@ -1,6 +1,9 @@
 from .errors import InputError as InputError
 from .evaluation.scoring import evaluate as evaluate
+from .io.finding import find_images as find_images
 from .io.models import load as load
+from .io.outlines import read_outlines as read_outlines
+from .io.outlines import write_outlines as write_outlines
 from .io.reading import open_image as open_image
 from .io.reading import read_image as read_image
 from .io.reading import read_labels as read_labels
@@ -8,6 +11,8 @@ from .learning.classifier import PixelClassifier as PixelClassifier
 from .learning.hybrid import Hybrid as Hybrid
 from .measurement.measuring import measure as measure
 from .measurement.objects import find_objects as find_objects
+from .measurement.outlines import labels_to_outlines as labels_to_outlines
+from .measurement.outlines import outlines_to_labels as outlines_to_labels
 from .palettes.borders import rbf_borders as rbf_borders
 from .palettes.kmeans import KMeans as KMeans
 from .palettes.larfsom import Larfsom as Larfsom
