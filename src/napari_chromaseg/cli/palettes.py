@@ -1,5 +1,6 @@
 """chromaseg quantize, kmeans and borders: the methods that need no painting."""
 
+from copy import copy
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -145,12 +146,12 @@ def _palette_method(
     from ..batch.run import Method
 
     def plan(image: "Image") -> tuple["TiledResult", dict[int, str]]:
-        model.fit(image, channels=channels)
+        fitted = copy(model).fit(image, channels=channels)  # images may run side by side
         if colours:
-            return model.plan_quantized(image, interpolate), {}
+            return fitted.plan_quantized(image, interpolate), {}
         # Each image has its own palette, so the table says which colour a number stands for.
-        names = (" ".join(f"{value:.5g}" for value in colour) for colour in model.palette)
-        return model.plan(image), {label: f"({name})" for label, name in enumerate(names, 1)}
+        names = (" ".join(f"{value:.5g}" for value in colour) for colour in fitted.palette)
+        return fitted.plan(image), {label: f"({name})" for label, name in enumerate(names, 1)}
 
     return Method([model.kind, model.seed, settings, channels, colours, interpolate], plan)
 

@@ -156,7 +156,6 @@ class PaletteModel(Model):
             and ends.shape == (2, channels)
             and (ends[0] < ends[1]).all()
             and all(np.isfinite(part).all() for part in (colours, centres, ends))
-            and set(signature.channels) <= set(range(signature.channel_count))
         ):
             raise ValueError("its palette is not a table of colours for its channels")
         intensity = IntensityRange(*map(tuple, ends.tolist()))

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from ..images.depth import full_scales
 from ..images.intensity import IntensityRange
-from ..images.signature import Signature, full_scales
+from ..images.signature import Signature
 
 _TAIL = 0.001  # the share of pixels at each end that may lie outside the range
 _MOST_HOT_PIXELS = 4
