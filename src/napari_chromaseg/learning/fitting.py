@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..images.image import Image
-from ..images.signature import Signature
+from ..images.signature import Signature, training_signature
 from .features.bank import FeatureBank
 from .features.intensity import IntensityScaling, intensity_range
 from .features.pyramid import Pyramid
@@ -96,9 +96,7 @@ def _alike(images: Sequence[Image], check_geometry: bool) -> list[Image]:
 def _intensities(
     settings: ModelSettings, images: Sequence[Image], colours: Sequence[SampledColours]
 ) -> _Intensities:
-    lead = next(i for i, part in enumerate(colours) if len(part.painted))
-    first = Signature.of(images[lead], np.vstack(colours[lead]))
-    factors = [1.0 if image is images[lead] else first.storage_factor(image) for image in images]
+    signature, factors = training_signature(images, [np.vstack(part) for part in colours])
     painted, unpainted = (
         np.vstack([part / factor for part, factor in zip(parts, factors, strict=True)])
         for parts in zip(*colours, strict=True)
@@ -109,4 +107,4 @@ def _intensities(
         if settings.published
         else IntensityScaling.compressed(span, both)
     )
-    return _Intensities(Signature.of(images[lead], both), scaling, factors)
+    return _Intensities(signature, scaling, factors)
