@@ -68,7 +68,9 @@ def test_interpolation_weighs_three_colours_by_inverse_squared_distance(photo):
 
 def test_storage_does_not_change_the_labels(default, photo, stored_otherwise):
     expected = default.fit(photo).predict(photo)
-    stated = as_image(stored_otherwise, bit_depth=12 if 255 < stored_otherwise.max() < 4096 else None)
+    stated = as_image(
+        stored_otherwise, bit_depth=12 if 255 < stored_otherwise.max() < 4096 else None
+    )
     assert np.mean(default.predict(stated) == expected) > 0.99
     np.testing.assert_array_equal(default.fit(stored_otherwise).predict(stored_otherwise), expected)
 

@@ -7,8 +7,9 @@ from ..defaults import BORDER_ACTIVITY_THRESHOLD, BORDER_ALPHA, BORDER_P, SEED
 from ..errors import InputError
 from ..images.axes import SPACE
 from ..images.image import Image, as_image
-from ..images.tiles import TiledResult
+from ..images.tiles import Operation, TiledResult
 from .larfsom import Larfsom
+from .mapping import Palette
 from .palette import PaletteModel
 from .published_borders import published_rule
 from .settings import positive_number
@@ -60,9 +61,31 @@ def plan_borders(
     seed: int = SEED,
 ) -> TiledResult:
     """`rbf_borders`, uncomputed."""
-    is_published = alpha is not None or p is not None
+    checked, colours = border_palette(image, palette, axes, spacing, channels, seed)
+    return TiledResult(checked, border_rule(checked, colours, alpha, p, directions))
+
+
+def border_rule(
+    image: Image, palette: Palette, alpha: float | None, p: float | None, directions: str | None
+) -> Operation:
+    """The published rule if `alpha` or `p` is given, and otherwise the one that tunes itself."""
+    compared = compared_axes(directions, image)
+    if alpha is None and p is None:
+        return tuned_rule(image, palette, compared).operation
     alpha = positive_number(BORDER_ALPHA if alpha is None else alpha, "alpha", 1)
     p = positive_number(BORDER_P if p is None else p, "p", 1)
+    return published_rule(palette, alpha, p, compared)
+
+
+def border_palette(
+    image: Any,
+    palette: PaletteModel | None,
+    axes: str | None,
+    spacing: Sequence[float] | None,
+    channels: Sequence[int] | None,
+    seed: int,
+) -> tuple[Image, Palette]:
+    """The checked image and its colours: those of `palette`, or else its own."""
     if palette is None:
         image = as_image(image, axes, spacing, channels)
         palette = Larfsom(BORDER_ACTIVITY_THRESHOLD, seed).fit(image)
@@ -72,14 +95,10 @@ def plan_borders(
         )
     elif channels is not None:
         raise InputError("A palette has its own channels. Choose them when you fit it.")
-    checked, colours = palette.matched(image, axes, spacing)
-    compared = _compared_axes(directions, checked)
-    if is_published:
-        return TiledResult(checked, published_rule(colours, alpha, p, compared))
-    return TiledResult(checked, tuned_rule(checked, colours, compared))
+    return palette.matched(image, axes, spacing)
 
 
-def _compared_axes(directions: str | None, image: Image) -> tuple[int, ...]:
+def compared_axes(directions: str | None, image: Image) -> tuple[int, ...]:
     """The chosen directions as positions in Z, Y, X."""
     possible = SPACE if image.is_volume else SPACE[1:]
     chosen = possible if directions is None else str(directions).upper()

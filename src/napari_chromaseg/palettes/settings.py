@@ -3,6 +3,7 @@
 from numbers import Integral, Real
 from typing import Any
 
+from ..defaults import MAX_SEED
 from ..errors import InputError
 
 
@@ -19,4 +20,4 @@ def positive_number(value: Any, name: str, most: float) -> float:
 
 
 def checked_seed(seed: Any) -> int:
-    return whole_number(seed, "The seed", 0, 2**64 - 1)
+    return whole_number(seed, "The seed", 0, MAX_SEED)

@@ -47,26 +47,30 @@ _LOWEST, _HIGHEST = -1.0, 2.0  # on the scale of the palette: a hot pixel is no 
 _SURVEYED_FRAMES = 3
 
 
-def tuned_rule(image: Image, palette: Palette, axes: tuple[int, ...]) -> Operation:
-    """Thin borders along `axes`, which are positions in Z, Y, X."""
+def tuned_rule(image: Image, palette: Palette, axes: tuple[int, ...]) -> "TunedRule":
+    """The rule for thin borders along `axes`, which are positions in Z, Y, X."""
     noise = _noise(image, palette.intensity)
     mixing = _mixing(np.clip(palette.centres, 0, 1), noise)
     threshold = max(_SURE, _NOISE_MARGIN * np.sqrt(np.trace(mixing @ noise @ mixing.T)))
     steps = np.array(image.voxel_size)
     if 0 not in axes:
         steps[0] = np.inf  # each plane stands alone
-    rule = _Rule(palette.intensity, mixing.astype(np.float32), threshold, steps / steps.min(), axes)
-    tile_shape = (64, 160, 160) if rule.margin[0] else (1, 512, 512)
-    return Operation(rule.borders, bool, rule.margin, tile_shape, stage="Finding borders")
+    mixing = mixing.astype(np.float32)
+    return TunedRule(palette.intensity, mixing, threshold, steps / steps.min(), axes)
 
 
 @dataclass(frozen=True, eq=False)
-class _Rule:
+class TunedRule:
     intensity: IntensityRange
     mixing: np.ndarray  # (directions of colour, channels)
     threshold: float
     steps: np.ndarray  # the pixel size along Z, Y and X, the smallest being 1
     axes: tuple[int, ...]
+
+    @property
+    def operation(self) -> Operation:
+        tile_shape = (64, 160, 160) if self.margin[0] else (1, 512, 512)
+        return Operation(self.borders, bool, self.margin, tile_shape, stage="Finding borders")
 
     @property
     def margin(self) -> tuple[int, ...]:
@@ -92,6 +96,23 @@ class _Rule:
             if self._whole_steps[axis] > 1:
                 faint |= self._terraces(slopes, axis, shape)
         return middle(extended(sure, faint, self._whole_steps, _REACH), tile.shape)
+
+    def relief(self, block: np.ndarray, tile: Tile) -> np.ndarray:
+        """Planes of: the squared slope whose crests borders follow, ones, and smoothed colours."""
+        fine = self._blurs[0]
+        shape = tile.shape + 2 * (reach_of(fine) + self._neighbour)
+        near = np.stack([middle(channel, shape) for channel in block])
+        pixels = self.intensity.normalise(near).reshape(len(near), -1)
+        planes = np.ones((len(self.mixing) + 2, *tile.shape), np.float32)
+        slope, colours, mixed = planes[0], planes[2:], np.empty(shape, np.float32)
+        slope[...] = 0
+        for weights, colour in zip(self.mixing, colours, strict=True):
+            _mix(pixels, weights, mixed.reshape(-1))
+            smooth = blurred(mixed, fine)
+            colour[...] = middle(smooth, tile.shape)
+            for axis in self.axes:
+                add_squared_change(smooth, axis, 1 / self.steps[axis], slope)
+        return planes
 
     def _terraces(self, slopes: dict[int, np.ndarray], axis: int, shape: np.ndarray) -> np.ndarray:
         """Between thick planes a surface runs in flat steps, beside walls that are far steeper."""
