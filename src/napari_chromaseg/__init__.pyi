@@ -16,3 +16,4 @@ from .measurement.outlines import outlines_to_labels as outlines_to_labels
 from .palettes.borders import rbf_borders as rbf_borders
 from .palettes.kmeans import KMeans as KMeans
 from .palettes.larfsom import Larfsom as Larfsom
+from .palettes.regions import rbf_regions as rbf_regions
