@@ -8,6 +8,7 @@ from .io.reading import open_image as open_image
 from .io.reading import read_image as read_image
 from .io.reading import read_labels as read_labels
 from .learning.classifier import PixelClassifier as PixelClassifier
+from .learning.deep.weights import install_weights as install_weights
 from .learning.hybrid import Hybrid as Hybrid
 from .measurement.measuring import measure as measure
 from .measurement.objects import find_objects as find_objects
