@@ -1,12 +1,15 @@
 """Fitting each part of a pipeline in turn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..images.image import Image
 from ..images.signature import Signature, training_signature
+from .deep.sampling import read_deep_samples
+from .deep.scoring import DeepModel
 from .features.bank import FeatureBank
 from .features.intensity import IntensityScaling, intensity_range
 from .features.pyramid import Pyramid
@@ -28,7 +31,7 @@ from .settings import ModelSettings
 from .strokes import Strokes
 
 # Each part draws from its own stream, so that a change to one leaves the others as they were.
-_NETWORK_STREAM, _LIGHT_STREAM, _ROUTING_STREAM = 1, 2, 3
+_NETWORK_STREAM, _LIGHT_STREAM, _ROUTING_STREAM, _DEEP_STREAM = 1, 2, 3, 4
 
 
 class _Intensities(NamedTuple):
@@ -57,30 +60,49 @@ def fit_pipeline(
     data = read_training_data(
         images, draw, samples, bank, lambda sample: transforms_of[sample.image](sample.tile.frame)
     )
-    network, routing = _fit_classes(settings, data)
-    return Pipeline(signature, draw.classes, scaling, illumination, bank, network, routing), data
+    if settings.features == "deep":
+        data = replace(data, deep=read_deep_samples(images, factors, samples))
+    parts = _fit_classes(settings, data)
+    return Pipeline(signature, draw.classes, scaling, illumination, bank, *parts), data
 
 
-def classify_afresh(
-    settings: ModelSettings, data: TrainingData, features: np.ndarray
-) -> np.ndarray:
-    """The class positions that a model trained on `data` gives to (features, pixels)."""
-    network, routing = _fit_classes(settings, data)
-    by_network: np.ndarray = class_probabilities(network, features).argmax(axis=0)
+def classify_afresh(settings: ModelSettings, data: TrainingData, held: TrainingData) -> np.ndarray:
+    """The class positions that a model trained on `data` gives to the painted pixels of `held`."""
+    network, routing, deep = _fit_classes(settings, data)
+    by_network = _votes(network, deep, held, held.painted, held.painted_sources)
     if routing is None:
         return by_network
-    clusters, settled = routing.decide(features[: routing.centres.shape[1]])
+    clusters, settled = routing.decide(held.painted[: routing.centres.shape[1]])
     return np.where(settled, best_class(routing.odds)[clusters], by_network)
 
 
-def _fit_classes(settings: ModelSettings, data: TrainingData) -> tuple[Network, Routing | None]:
+def _fit_classes(
+    settings: ModelSettings, data: TrainingData
+) -> tuple[Network, Routing | None, DeepModel | None]:
     train = train_as_published if settings.published else train_default
-    network = train(data, np.random.default_rng([settings.seed, _NETWORK_STREAM]))
+    network, deep = train(data, np.random.default_rng([settings.seed, _NETWORK_STREAM])), None
+    if data.deep is not None:
+        rng = np.random.default_rng([settings.seed, _DEEP_STREAM])
+        deep = DeepModel.fit(data, data.deep, network, rng)
     if settings.method != "hybrid":
-        return network, None
-    votes = class_probabilities(network, data.unpainted).argmax(axis=0)
+        return network, None, deep
+    votes = _votes(network, deep, data, data.unpainted, data.unpainted_sources)
     rng = np.random.default_rng([settings.seed, _ROUTING_STREAM])
-    return network, Routing.fit(data, votes, settings.clusters, rng)
+    return network, Routing.fit(data, votes, settings.clusters, rng), deep
+
+
+def _votes(
+    network: Network,
+    deep: DeepModel | None,
+    data: TrainingData,
+    features: np.ndarray,
+    sources: np.ndarray,
+) -> np.ndarray:
+    """The class positions that the networks give to some of the pixels of `data`."""
+    probabilities = class_probabilities(network, features)
+    if deep is not None and data.deep is not None:
+        probabilities = deep.blended(probabilities, data.deep, sources)
+    return np.asarray(probabilities.argmax(axis=0))
 
 
 def _alike(images: Sequence[Image], check_geometry: bool) -> list[Image]:

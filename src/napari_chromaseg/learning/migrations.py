@@ -11,7 +11,7 @@ def migrated(state: State, version: int) -> State:
 
 def _from_format_1(state: State) -> State:
     """Format 1 named no features: they were always version 1 of the filters."""
-    state = {"light": None, "routing": None, **state, "features": "filters"}
+    state = {"light": None, "routing": None, "deep": None, **state, "features": "filters"}
     state["intensity"] = state.pop("tone")
     pyramid = Pyramid.checked(state.pop("pyramid"))
     state["filters"] = FeatureBank(1, pyramid, len(state["intensity"]["mixing"])).state()

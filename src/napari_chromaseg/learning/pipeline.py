@@ -6,6 +6,7 @@ from typing import Any, Self
 from ..images.image import Image
 from ..images.signature import Signature
 from ..storage.archive import State
+from .deep.scoring import DeepModel
 from .features.bank import FeatureBank
 from .features.intensity import FixedTransform, IntensityScaling
 from .illumination.correction import Illumination
@@ -23,6 +24,7 @@ class Pipeline:
     bank: FeatureBank
     network: Network
     routing: Routing | None
+    deep: DeepModel | None = None
 
     def accept(self, image: Any, axes: str | None, spacing: Any) -> Image:
         checked = self.signature.accept(image, axes, spacing)
@@ -36,7 +38,10 @@ class Pipeline:
         return FilterScorer(transform_of, self.bank, self.network, self.routing)
 
     def scorer(self, image: Image) -> Scorer:
-        return self.filter_scorer(image)
+        filters = self.filter_scorer(image)
+        if self.deep is None:
+            return filters
+        return self.deep.scorer(filters, image, self.signature.storage_factor(image))
 
     def state(self) -> State:
         return {
@@ -47,6 +52,7 @@ class Pipeline:
             "hidden_weights": self.network.first,
             "output_weights": self.network.second,
             "routing": self.routing and self.routing.state(),
+            "deep": self.deep and self.deep.state(),
         }
 
     @classmethod
@@ -56,7 +62,7 @@ class Pipeline:
         scaling = IntensityScaling.from_state(state["intensity"], channels)
         bank = FeatureBank.from_state(state["filters"], len(scaling.mixing))
         weights = state["hidden_weights"], state["output_weights"]
-        light, routing = state["light"], state["routing"]
+        light, routing, deep = state["light"], state["routing"], state["deep"]
         return cls(
             signature,
             classes,
@@ -67,6 +73,7 @@ class Pipeline:
             None
             if routing is None
             else Routing.from_state(routing, bank.colour_axes, len(classes)),
+            None if deep is None else DeepModel.from_state(deep, channels, len(classes)),
         )
 
 

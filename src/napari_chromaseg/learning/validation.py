@@ -22,9 +22,11 @@ class HeldOutScore(NamedTuple):
 
 
 def score_held_out(
-    data: TrainingData, names: list[str], classify: Callable[[TrainingData, np.ndarray], np.ndarray]
+    data: TrainingData,
+    names: list[str],
+    classify: Callable[[TrainingData, TrainingData], np.ndarray],
 ) -> HeldOutScore:
-    """`classify(data, features)` learns from the first and labels the second.
+    """`classify(data, held_out)` learns from the first and labels the second's painted pixels.
 
     Strokes are held out whole, because neighbouring pixels are near copies of each other.
     """
@@ -44,7 +46,7 @@ def score_held_out(
         report("Scoring", fold, _FOLDS)
         held = folds[data.strokes] == fold
         with one_blas_thread():
-            predicted = classify(data.only(~held), data.painted[:, held])
+            predicted = classify(data.only(~held), data.only(held))
         right[held] = predicted == data.targets[held]
     accuracy = float(np.mean(np.bincount(data.targets, right) / np.bincount(data.targets)))
     return HeldOutScore(

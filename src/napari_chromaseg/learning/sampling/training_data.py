@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ..features.description import Feature
 from ..features.intensity import IntensityTransform
 from ..features.pyramid import Pyramid
 from .draws import PaintedDraw
+
+if TYPE_CHECKING:
+    from ..deep.sampling import DeepSamples
 
 _UNPAINTED = 4000
 
@@ -32,6 +35,9 @@ class TrainingData:
     unpainted: np.ndarray
     density: float
     shares: np.ndarray
+    painted_sources: np.ndarray  # each pixel's position among all the samples' points
+    unpainted_sources: np.ndarray
+    deep: "DeepSamples | None" = None
 
     @property
     def class_count(self) -> int:
@@ -47,6 +53,7 @@ class TrainingData:
             painted=self.painted[:, kept],
             targets=self.targets[kept],
             strokes=self.strokes[kept],
+            painted_sources=self.painted_sources[kept],
         )
 
 
@@ -148,4 +155,6 @@ def read_training_data(
         features[:, is_unpainted if is_unpainted.any() else is_painted],
         painted.density,
         painted.shares,
+        np.flatnonzero(is_painted),
+        np.flatnonzero(is_unpainted if is_unpainted.any() else is_painted),
     )

@@ -1,0 +1,132 @@
+"""Training the small network that reads deep features.
+
+Two dozen strokes are too few for hundreds of features. So the network learns from the strokes
+first, and then also from unpainted pixels, labelled by itself and the filters' network together.
+The two err in different places, and each round drops errors that only one of them makes.
+"""
+
+import numpy as np
+
+from ...progress import report
+from ..network.levenberg_marquardt import Schedule, train
+from ..network.losses import CrossEntropy, class_codes, softmax
+from ..network.perceptron import Network, with_ones
+from ..sampling.training_data import TrainingData
+from .sampling import DeepSamples
+
+# Pairs of settings are for a few strokes and for complete masks.
+_PAINTED_PIXELS = (1500, 8000)
+_DECAY = (0.2, 0.02)
+_STEPS = (6, 12)
+_JACOBIAN_ROWS = (500, 2000)
+_SOLVER_STEPS = 8
+_GAIN = 16.0  # of the output layer: units then stay nearly linear, which generalises best
+_BIAS_DECAY = 1e-3
+
+_UNPAINTED_PIXELS = 2000
+_ROUNDS, _STEPS_PER_ROUND = 2, 3
+_UNPAINTED_WEIGHT = 0.7
+_SELF_TRAINING_DECAY = 0.1
+_LEANING = 0.5  # from equally frequent classes towards their real shares
+_RARE = 0.01  # added to shares, so that a class that is hardly found keeps a say
+
+
+def class_logits(network: Network, features: np.ndarray) -> np.ndarray:
+    """(classes, pixels) log-probabilities, up to a constant, for (features, pixels)."""
+    return np.asarray(class_codes(len(network.second) + 1) @ network(with_ones(features)))
+
+
+def train_deep(
+    data: TrainingData, deep: DeepSamples, filters: Network, rng: np.random.Generator
+) -> Network:
+    """A network that takes deep features as they are. `filters` is already trained."""
+    classes = data.class_count
+    painted = _thinned(data.targets, data.between(*_PAINTED_PIXELS), rng)
+    unpainted = np.flatnonzero(deep.is_measured[data.unpainted_sources])
+    unpainted = unpainted[:: -(-len(unpainted) // _UNPAINTED_PIXELS) or 1]
+    rows = np.concatenate([data.painted_sources[painted], data.unpainted_sources[unpainted]])
+    inputs, mean, spread = _standardised(deep.features[rows])
+    of_strokes, of_others = inputs[:, : len(painted)], inputs[:, len(painted) :]
+    targets = data.targets[painted]
+
+    def learn(
+        start: Network, inputs: np.ndarray, loss: CrossEntropy, decay: float, steps: int
+    ) -> Network:
+        first = np.full(start.first.shape, decay * _GAIN**2)
+        first[:, -1] *= _BIAS_DECAY
+        decays = Network(first, np.zeros(start.second.shape)).vector
+        rows = round(data.between(*_JACOBIAN_ROWS))
+        schedule = Schedule(steps, decay * _GAIN**2, 1e-3, rows)
+        return train(start, inputs, loss, decays, schedule, rng)
+
+    def logits_and_bias(network: Network) -> tuple[np.ndarray, np.ndarray]:
+        logits = class_codes(classes) @ network(of_others)
+        shares = data.between(_estimated_log_shares(logits), np.log(data.shares))
+        return logits, _LEANING * shares
+
+    report("Training on deep features", 0, 1)
+    network = Network(
+        np.zeros((classes - 1, len(inputs)), np.float32),
+        np.eye(classes - 1, classes, dtype=np.float32) * np.float32(_GAIN),
+    )
+    loss = _loss(targets, _balanced(targets, classes), classes)
+    steps = round(data.between(*_STEPS))
+    network = learn(network, np.ascontiguousarray(of_strokes), loss, data.between(*_DECAY), steps)
+
+    # Complete masks leave nothing to guess, and a handful of pixels should not outvote strokes.
+    trust = data.between(_UNPAINTED_WEIGHT, 0) * min(2 * len(unpainted) / _UNPAINTED_PIXELS, 1)
+    by_filters = class_logits(filters, data.unpainted[:, unpainted])
+    for _ in range(_ROUNDS if trust > 0 else 0):
+        logits, bias = logits_and_bias(network)
+        guesses = (by_filters + logits + bias[:, None]).argmax(axis=0)
+        weights = (1 - trust) * _balanced(targets, classes), trust * _balanced(guesses, classes)
+        loss = _loss(np.concatenate([targets, guesses]), np.concatenate(weights), classes)
+        decay = data.between(_SELF_TRAINING_DECAY, _DECAY[1])
+        network = learn(network, inputs, loss, decay, _STEPS_PER_ROUND)
+
+    first, second = network.first.copy(), network.second.copy()
+    first[:, :-1] /= spread
+    first[:, -1] -= first[:, :-1] @ mean
+    second[:, -1] += class_codes(classes).T @ logits_and_bias(network)[1]
+    return Network(first, second)
+
+
+def _thinned(targets: np.ndarray, count: float, rng: np.random.Generator) -> np.ndarray:
+    """Positions of about `count` pixels, evenly spread over each class's."""
+    members = [np.flatnonzero(targets == target) for target in np.unique(targets)]
+    steps = [max(round(len(own) * len(members) / count), 1) for own in members]
+    return np.concatenate(
+        [own[rng.integers(s) :: s] for own, s in zip(members, steps, strict=True)]
+    )
+
+
+def _standardised(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Inputs as (features + 1, pixels), and their means and spreads. Overwrites `features`."""
+    mean = features.mean(axis=0)
+    features -= mean
+    spread = np.sqrt(np.einsum("ij,ij->j", features, features) / len(features))
+    spread += np.float32(1e-3) * spread.mean() + np.float32(1e-6)
+    inputs = np.ones((features.shape[1] + 1, len(features)), np.float32)
+    np.divide(features.T, spread[:, None], out=inputs[:-1])
+    return inputs, mean, spread
+
+
+def _balanced(targets: np.ndarray, classes: int) -> np.ndarray:
+    weights: np.ndarray = (
+        1 / (np.bincount(targets, minlength=classes) / len(targets) + _RARE)[targets]
+    )
+    return np.asarray(weights / weights.sum())
+
+
+def _loss(targets: np.ndarray, weights: np.ndarray, classes: int) -> CrossEntropy:
+    one_hot = np.arange(classes)[:, None] == targets
+    return CrossEntropy(one_hot.astype(np.float32), weights.astype(np.float32))
+
+
+def _estimated_log_shares(logits: np.ndarray) -> np.ndarray:
+    """By expectation-maximisation, from the logits of a network that saw all classes equally."""
+    log_shares = np.zeros(len(logits), np.float32)
+    for _ in range(5 if logits.size else 0):
+        shares = softmax(logits + log_shares[:, None]).mean(axis=1)
+        log_shares = np.log(shares * len(logits) + _RARE)
+    return log_shares
