@@ -255,7 +255,9 @@ def training_signature(
             signature._check_zero(part, image)
             others[_type_of(image)].append(Encoding.of(image, part))
     ratios = {name: signature._ratio(alike) for name, alike in others.items()}
-    levels = value_levels(np.vstack([part / ratios.get(_type_of(image), 1) for image, part in sampled]))
+    levels = value_levels(
+        np.vstack([part / ratios.get(_type_of(image), 1) for image, part in sampled])
+    )
     factors = [ratios.get(_type_of(image), 1.0) for image in images]
     appearances = tuple(map(Appearance.of, images, factors))
     known = tuple(sorted(ratios.items()))
