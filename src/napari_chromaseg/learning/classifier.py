@@ -68,6 +68,7 @@ class PixelClassifier(Model):
         channels: Sequence[int] | None = None,
         class_names: Mapping[int, str] | None = None,
         class_colours: Mapping[int, str] | None = None,
+        labels_are: str = "auto",
     ) -> Self:
         """Learn from painted images, and return the model. A failure changes nothing.
 
@@ -81,12 +82,18 @@ class PixelClassifier(Model):
             The channels to learn from, numbered from 0. By default, all.
         class_names, class_colours
             By class id. Colours are written as "#1f77b4".
+        labels_are
+            "strokes" if 0 is unpainted, "mask" if 0 is the background, or "objects" if each object
+            has its own number. With "auto", labels that could be either are refused.
         """
         draft = copy(self)
+        images, strokes, default_names = paired(
+            images, strokes, axes, spacing, channels, labels_are
+        )
+        draft._names = default_names | draft._names
         draft.rename_classes(class_names or {}, class_colours)
-        painted = paired(images, strokes, axes, spacing, channels)
         with one_blas_thread():
-            draft._pipeline, draft._training_data = fit_pipeline(self.settings, *painted)
+            draft._pipeline, draft._training_data = fit_pipeline(self.settings, images, strokes)
         draft._signature = draft._pipeline.signature
         vars(self).update(vars(draft))
         return self

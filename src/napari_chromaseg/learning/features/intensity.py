@@ -12,6 +12,7 @@ from ...storage.archive import State
 
 BLACK = 0.01  # added to scaled intensities, so that noise near zero is not magnified without end
 HEADROOM = 4  # times the brightest trained value: anything brighter counts as that
+_POWER = 0.4
 _MOST_AXES = 8
 _RUN = 1024
 
@@ -54,9 +55,9 @@ class IntensityScaling:
 
     @classmethod
     def compressed(cls, span: IntensityRange, colours: np.ndarray) -> "IntensityScaling":
-        """A fourth root, which evens out contrast between dim and bright parts, then brightness
+        """A root, which evens out contrast between dim and bright parts, then brightness
         and opponent colours. Of very many channels, the principal components are kept."""
-        channels, power = len(span.low), 0.25
+        channels, power = len(span.low), _POWER
         mixing = np.cos(np.outer(range(channels), np.arange(channels) + 0.5) * np.pi / channels)
         mixing /= np.linalg.norm(mixing, axis=1, keepdims=True) * np.sqrt(channels)
         if channels > _MOST_AXES:

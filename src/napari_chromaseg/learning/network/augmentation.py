@@ -1,48 +1,57 @@
-"""Varying the training data as the rest of an image varies, which a few strokes cannot show."""
+"""Varying the training data as other images vary, which a few painted ones cannot show."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..features.description import FeatureKind
+from ..features.description import Feature, FeatureKind
 from ..sampling.training_data import TrainingData
 from .perceptron import with_ones
 
-# Standard deviations.
-_NOISE = 0.3  # of every input, so that no single one is relied on
-_BRIGHTNESS = 0.5  # of the brightness as a whole, as a share of its spread around the strokes
-# Of the logarithm of a factor on all edges and texture, as focus changes them.
-_SPARSE_SHARPNESS, _DENSE_SHARPNESS = 0.4, 0.6
+# Standard deviations, for a few strokes and for complete masks.
+_NOISE = 0.3, 0.2  # of every input, so that no single one is relied on
+_BRIGHTNESS = 1.0, 0.7  # of the brightness as a whole, as a share of its spread in the images
+_SHARPNESS = 0.3, 0.6  # of the logarithm of one factor on all edges and texture, as focus gives
+# Of the logarithm of a factor on each texture. Otherwise the network takes fine texture as its
+# gauge of contrast, and is misled by an image that merely has more noise.
+_GRAIN = 0.25
+_UNIFORM_WIDTH = np.sqrt(12)  # with a standard deviation of 1
 
 
 @dataclass(frozen=True, eq=False)
 class Augmentation:
-    """All arrays are in the network's inputs, which `scaling` makes from the features."""
-
-    exact: np.ndarray  # (inputs + 1, pixels)
-    brighter: np.ndarray  # (inputs + 1,)
-    detail: np.ndarray  # the part of `exact` that edges and texture make
-    sharpness: float
-
-    @classmethod
-    def of(cls, data: TrainingData, scaling: np.ndarray) -> "Augmentation":
-        description, linear = data.description, scaling[:, :-1]
-        is_brightness = [
-            f.kind in (FeatureKind.PIXEL, FeatureKind.COLOUR) and not f.channel for f in description
-        ]
-        is_detail = [f.kind in (FeatureKind.SHAPE, FeatureKind.TEXTURE) for f in description]
-        # Complete masks already show how brightness varies.
-        spread = _BRIGHTNESS * (1 - data.density) * float(data.unpainted[0].std())
-        return cls(
-            scaling @ with_ones(data.painted),
-            linear[:, is_brightness].sum(axis=1) * spread,
-            linear[:, is_detail] @ data.painted[is_detail],
-            data.between(_SPARSE_SHARPNESS, _DENSE_SHARPNESS),
-        )
+    data: TrainingData
+    scaling: np.ndarray  # from features to the network's inputs
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
-        brightness, sharpness = rng.standard_normal((2, self.exact.shape[1]), np.float32)
-        inputs = self.exact + np.outer(self.brighter, brightness)
-        inputs += self.detail * np.expm1(self.sharpness * sharpness)
-        inputs[:-1] += _NOISE * rng.standard_normal(inputs[:-1].shape, np.float32)
+        """(inputs + 1, pixels): each painted pixel, varied in its own way."""
+        data, description = self.data, self.data.description
+        textures = [i for i, f in enumerate(description) if f.kind is FeatureKind.TEXTURE]
+        shapes = [i for i, f in enumerate(description) if f.kind is FeatureKind.SHAPE]
+        features = with_ones(data.painted)
+        brightness, sharpness = rng.standard_normal((2, len(data.targets)), np.float32)
+        brightness *= data.between(*_BRIGHTNESS) * data.unpainted[0].std()
+        sharper = np.exp(data.between(*_SHARPNESS) * sharpness)
+        grain = np.expm1(_noise(_GRAIN, (len(textures), len(sharper)), rng))
+        features[shapes] *= sharper
+        features[textures] *= sharper + grain
+        for row, feature in zip(features, description, strict=False):
+            if sign := _response_to_brightness(feature):
+                row += sign * brightness
+        inputs: np.ndarray = self.scaling @ features
+        inputs[:-1] += _noise(data.between(*_NOISE), inputs[:-1].shape, rng)
         return inputs
+
+
+def _response_to_brightness(feature: Feature) -> int:
+    if feature.channel or feature.kind in (FeatureKind.SHAPE, FeatureKind.TEXTURE):
+        return 0
+    return -1 if feature.kind is FeatureKind.DARKEST else 1
+
+
+def _noise(deviation: float, shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Uniform, which is drawn several times as fast as normal noise."""
+    noise = rng.random(shape, np.float32)
+    noise -= np.float32(0.5)
+    noise *= np.float32(deviation * _UNIFORM_WIDTH)
+    return noise

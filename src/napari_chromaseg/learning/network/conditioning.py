@@ -8,17 +8,23 @@ import numpy as np
 from ..features.description import Feature, FeatureKind
 from ..sampling.training_data import TrainingData
 
-_CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
+_CONTEXT_LEVEL = 2  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
 _RELEVANCE_POWER = 0.4
+_TAIL = 0.05  # the share of values at each end that is drawn in before a spread is measured
+_LEAST_RELEVANCE = 0.05
 _LEAST_SPREAD = 2e-4  # about one step of intensity: a constant feature is not magnified
 
 
 def standardising(features: np.ndarray) -> np.ndarray:
     """Gives (features, pixels) a mean of 0 and a standard deviation of 1."""
-    spread = np.maximum(features.std(axis=1), _LEAST_SPREAD)
+    return _scaling(features.mean(axis=1), features.std(axis=1))
+
+
+def _scaling(mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    spread = np.maximum(spread, _LEAST_SPREAD)
     matrix = np.diag(np.append(1 / spread, 1))
-    matrix[:-1, -1] = -features.mean(axis=1) / spread
+    matrix[:-1, -1] = -mean / spread
     return matrix.astype(np.float32)
 
 
@@ -30,12 +36,25 @@ def conditioning(data: TrainingData) -> np.ndarray:
     contrasts = _contrasts(data.description)
     painted = contrasts @ data.painted
     some_painted = painted[:, ::8]  # a rare class may be missing from the pixels around
-    matrix = standardising(np.hstack([contrasts @ data.unpainted, some_painted]))
+    sample = np.hstack([contrasts @ data.unpainted, some_painted])
+    is_colour = [
+        kind is FeatureKind.PIXEL or (kind is FeatureKind.COLOUR and level < _CONTEXT_LEVEL)
+        for kind, level, _ in data.description
+    ]
+    spread = np.where(is_colour, sample.std(axis=1), _spread_without_outliers(sample[:, ::3]))
+    matrix = _scaling(sample.mean(axis=1), spread)
     matrix[:-1, :-1] = matrix[:-1, :-1] @ contrasts
     levels = np.array([feature.level for feature in data.description])
     trust = (_PER_LEVEL**levels * _relevance(painted, data.targets)).astype(np.float32)
     matrix[:-1] *= trust[:, None]
     return matrix
+
+
+def _spread_without_outliers(features: np.ndarray) -> np.ndarray:
+    """One strong edge, such as the rim of a field of view, must not drown all faint lines."""
+    ordered = np.sort(features, axis=1)
+    tail = int(_TAIL * ordered.shape[1])
+    return np.asarray(ordered.clip(ordered[:, [tail]], ordered[:, [-1 - tail]]).std(axis=1))
 
 
 def _contrasts(description: list[Feature]) -> np.ndarray:
@@ -56,4 +75,4 @@ def _relevance(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
     centred = features - features.mean(axis=1, keepdims=True)
     between = ((centred @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
     share = between / ((centred**2).sum(axis=1) + len(targets) * _LEAST_SPREAD**2)
-    return (share / (share.max() or 1) + 0.05) ** _RELEVANCE_POWER
+    return np.asarray((share / (share.max() or 1) + _LEAST_RELEVANCE) ** _RELEVANCE_POWER)

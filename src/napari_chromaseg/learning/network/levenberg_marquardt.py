@@ -6,6 +6,7 @@ import numpy as np
 
 from .losses import Loss
 from .perceptron import Network
+from .solvers import exact_solver, iterative_solver
 
 _MU_FACTOR = 4.0
 _WARY_FACTOR = 1.5  # once a step has failed, or every second one would
@@ -18,6 +19,7 @@ class Schedule:
     first_mu: float
     tolerance: float  # stop once a step gains less than this share of the cost
     jacobian_rows: int
+    solver_steps: int = 0  # of conjugate gradients in each step; with 0, steps are solved exactly
 
 
 def train(
@@ -40,12 +42,13 @@ def train(
     for _ in range(schedule.steps):
         errors, samples, directions = loss.linearised(outputs, schedule.jacobian_rows, rng)
         gradient = network.gradient(inputs, hidden, errors) + decay * network.vector
-        jacobian = network.jacobian(inputs[:, samples], hidden[:, samples], directions)
-        curvature = (jacobian @ jacobian.T).astype(float)  # numpy makes this a rank-k update
-        diagonal = curvature.diagonal() + decay
+        rows = inputs.take(samples, axis=1), hidden.take(samples, axis=1), directions
+        if schedule.solver_steps:
+            solve = iterative_solver(network, *rows, schedule.solver_steps)
+        else:
+            solve = exact_solver(network, *rows)
         while mu < _LARGEST_MU:
-            np.fill_diagonal(curvature, diagonal + mu)
-            candidate = network.with_vector(network.vector - _step(curvature, gradient))
+            candidate = network.with_vector(network.vector - solve(gradient, decay + mu))
             trial = assess(candidate)
             if trial[0] < cost:
                 break
@@ -58,13 +61,3 @@ def train(
         if gain < schedule.tolerance:
             break
     return network
-
-
-def _step(curvature: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-    """By numpy's Cholesky factor: its `solve` and scipy's would hold the GIL throughout."""
-    from scipy.linalg import cho_solve
-
-    try:
-        return cho_solve((np.linalg.cholesky(curvature).T, False), gradient, check_finite=False)
-    except np.linalg.LinAlgError:  # rounding outweighs mu, and a step that gains nothing raises it
-        return np.zeros_like(gradient)

@@ -47,14 +47,16 @@ class Network:
         return np.concatenate([self.first.ravel(), self.second.ravel()])
 
     def with_vector(self, vector: np.ndarray) -> "Network":
-        first, second = np.split(vector.astype(self.first.dtype), [self.first.size])
+        vector = vector.astype(self.first.dtype)
+        first, second = vector[: self.first.size], vector[self.first.size :]
         return Network(first.reshape(self.first.shape), second.reshape(self.second.shape))
 
     def hidden(self, inputs: np.ndarray) -> np.ndarray:
-        return np.tanh(self.first @ inputs)
+        sums: np.ndarray = self.first @ inputs
+        return np.tanh(sums, out=sums)
 
     def outputs(self, hidden: np.ndarray) -> np.ndarray:
-        return self.second[:, :-1] @ hidden + self.second[:, -1:]
+        return np.asarray(np.dot(self.second[:, :-1], hidden) + self.second[:, -1:])
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         return self.outputs(self.hidden(inputs))
@@ -65,7 +67,7 @@ class Network:
         """(weights, samples): each weight's effect on each sample's output along its direction."""
         jacobian = np.empty((self.vector.size, inputs.shape[1]), inputs.dtype)
         first, second = np.split(jacobian, [self.first.size])
-        back = self._back(hidden, directions)
+        back = self.back(hidden, directions)
         np.multiply(back[:, None], inputs, out=first.reshape(*self.first.shape, -1))
         np.multiply(
             directions[:, None], with_ones(hidden), out=second.reshape(*self.second.shape, -1)
@@ -74,11 +76,12 @@ class Network:
 
     def gradient(self, inputs: np.ndarray, hidden: np.ndarray, errors: np.ndarray) -> np.ndarray:
         """Jᵀe, without forming J."""
-        first, second = self._back(hidden, errors) @ inputs.T, errors @ with_ones(hidden).T
+        first, second = self.back(hidden, errors) @ inputs.T, errors @ with_ones(hidden).T
         return np.concatenate([first.ravel(), second.ravel()])
 
-    def _back(self, hidden: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        return np.dot(self.second[:, :-1].T, directions) * (1 - hidden * hidden)
+    def back(self, hidden: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """(units, samples): the effect of each unit's sum on the output along `directions`."""
+        return np.asarray(np.dot(self.second[:, :-1].T, directions) * (1 - hidden * hidden))
 
 
 def with_ones(values: np.ndarray) -> np.ndarray:

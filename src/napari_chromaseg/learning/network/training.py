@@ -17,17 +17,24 @@ _PAPER_SCHEDULE = Schedule(steps=30, first_mu=0.01, tolerance=3e-3, jacobian_row
 _PAPER_OUTPUT_SCALE = 6.0  # turns an output near a class's code into a confident probability
 
 _MEMBERS = 2
-_MOST_UNITS = 20
+_SOLVER_STEPS = 6
+# Pairs are for a few strokes and for complete masks.
+_UNITS, _MOST_UNITS = (6, 8), 20
+_JACOBIAN_ROWS = 400, 1500
+_DECAY = 5e-3, 1e-4
+_HIDDEN_BIAS_DECAY, _OUTPUT_BIAS_DECAY = 0.1, 0.01  # as shares of the weights' decay
 _USUAL_STROKES = 24
-_STUBBORN = 0.5  # a stroke is a correction that did not stick while this share of it is wrong
-_INSISTENCE = 4.0
-_MOST_ROUNDS = 3
-_LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.5, 0.75
+_FIRST_MU, _TOLERANCE = 0.1, 1e-3
+_STEPS_ON_STROKES, _STEPS_ON_MASKS = (8, 4, 4), (20,)  # in each round
+_AGREEMENT_POWER = 2
+_LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.6, 0.6
+_PRIOR_STEPS, _LEAST_PRIOR = 5, 0.01
 
 
 def class_probabilities(network: Network, features: np.ndarray) -> np.ndarray:
     """(classes, pixels) probabilities for (features, pixels)."""
-    return softmax(class_codes(len(network.second) + 1) @ network(with_ones(features)))
+    hidden = np.tanh(network.first[:, :-1] @ features + network.first[:, -1:])
+    return softmax(np.dot(class_codes(len(network.second) + 1), network.outputs(hidden)))
 
 
 def train_as_published(data: TrainingData, rng: np.random.Generator) -> Network:
@@ -36,7 +43,7 @@ def train_as_published(data: TrainingData, rng: np.random.Generator) -> Network:
     inputs = scaling @ with_ones(data.painted)
     start = Network.random(len(inputs) - 1, _PAPER_UNITS, data.class_count - 1, rng)
     targets = np.ascontiguousarray(class_codes(data.class_count)[data.targets].T)
-    loss = SquaredError(targets, _balanced(data.targets))
+    loss = SquaredError(targets, balanced_weights(data.targets))
     report(_STAGE, 0, 1)
     network = train(start, inputs, loss, np.zeros(start.vector.size), _PAPER_SCHEDULE, rng)
     return Network(network.first @ scaling, network.second * np.float32(_PAPER_OUTPUT_SCALE))
@@ -45,44 +52,58 @@ def train_as_published(data: TrainingData, rng: np.random.Generator) -> Network:
 def train_default(data: TrainingData, rng: np.random.Generator) -> Network:
     """Two regularised networks, averaged. Denser labels earn more freedom."""
     classes, between = data.class_count, data.between
-    units = min(max(round(between(6, 8)), classes + 2), _MOST_UNITS)
-    rows = round(between(600, 2400) * max(units / 8, 1))
-    schedule = Schedule(round(between(12, 20)), 0.1, 1e-3, rows)
-    strokes = len(np.unique(data.strokes))
-    decay = between(5e-3 * (_USUAL_STROKES / max(strokes, _USUAL_STROKES / 2)) ** 0.5, 1e-4)
+    units = min(max(round(between(*_UNITS)), classes + 2), _MOST_UNITS)
+    rows = round(between(*_JACOBIAN_ROWS) * max(units / _UNITS[1], 1))
+    strokes = max(len(np.unique(data.strokes)), _USUAL_STROKES / 2)
+    decay = between(_DECAY[0] * (_USUAL_STROKES / strokes) ** 0.5, _DECAY[1])
     targets = (np.arange(classes)[:, None] == data.targets).astype(np.float32)
     scaling = conditioning(data)
-    augmentation = Augmentation.of(data, scaling)
+    augmentation = Augmentation(data, scaling)
 
-    def learn(task: tuple[Network, np.random.Generator]) -> Network:
-        start, own_rng = task
-        inputs, loss = augmentation.draw(own_rng), CrossEntropy(targets, weights)
-        return train(start, inputs, loss, _decays(start, decay), schedule, own_rng)
+    def learn(own_rng: np.random.Generator) -> Network:
+        network = Network.random(len(scaling) - 1, units, classes - 1, own_rng)
+        inputs, weights = augmentation.draw(own_rng), balanced_weights(data.targets)
+        for done, steps in enumerate(_STEPS_ON_MASKS if data.density > 0.5 else _STEPS_ON_STROKES):
+            if done:
+                weights = _weights_by_agreement(_on_features(network, scaling), data)
+            schedule = Schedule(steps, _FIRST_MU, _TOLERANCE, rows, _SOLVER_STEPS)
+            loss = CrossEntropy(targets, weights)
+            network = train(network, inputs, loss, _decays(network, decay), schedule, own_rng)
+        return network
 
-    weights = _balanced(data.targets)
-    members = [Network.random(len(scaling) - 1, units, classes - 1, rng) for _ in range(_MEMBERS)]
-    for _ in range(_MOST_ROUNDS):
-        tasks = list(zip(members, rng.spawn(len(members)), strict=True))
-        members = list(in_threads(learn, tasks, _STAGE))
-        mean = Network.mean_of(members)
-        network = _with_priors(Network(mean.first @ scaling, mean.second), data)
-        stubborn = _stubborn(network, data)
-        if data.density > 0.5 or not stubborn.any():
-            break
-        weights = weights * np.where(stubborn, np.float32(_INSISTENCE), np.float32(1))
-        weights /= weights.sum()
-    return network
+    members = list(in_threads(learn, rng.spawn(_MEMBERS), _STAGE))
+    return _with_priors(_on_features(Network.mean_of(members), scaling), data)
 
 
-def _balanced(targets: np.ndarray) -> np.ndarray:
-    counts = np.bincount(targets)
-    return (1 / (len(counts) * counts[targets])).astype(np.float32)
+def _on_features(network: Network, scaling: np.ndarray) -> Network:
+    return Network(network.first @ scaling, network.second)
+
+
+def balanced_weights(targets: np.ndarray, within_class: np.ndarray | None = None) -> np.ndarray:
+    """Weights that add up to 1, and to the same for every class."""
+    weights = np.ones(len(targets)) if within_class is None else within_class
+    totals = np.bincount(targets, weights)
+    return np.asarray(weights / (len(totals) * totals[targets]), np.float32)
+
+
+def _weights_by_agreement(network: Network, data: TrainingData) -> np.ndarray:
+    """A stroke counts for less the more that the other strokes have taught against it.
+
+    Corrections lie on an image's least typical pixels. Forcing them on a small network bends it
+    everywhere, so what it cannot learn with ease is left to a local fix.
+    """
+    probabilities = class_probabilities(network, data.painted)
+    own = probabilities[data.targets, np.arange(len(data.targets))]
+    agreement = (
+        np.bincount(data.strokes, own)[data.strokes] / np.bincount(data.strokes)[data.strokes]
+    )
+    return balanced_weights(data.targets, agreement**_AGREEMENT_POWER)
 
 
 def _decays(network: Network, decay: float) -> np.ndarray:
     first, second = np.full(network.first.shape, decay), np.full(network.second.shape, decay)
-    first[:, -1] *= 0.1
-    second[:, -1] *= 0.01
+    first[:, -1] *= _HIDDEN_BIAS_DECAY
+    second[:, -1] *= _OUTPUT_BIAS_DECAY
     return Network(first, second).vector
 
 
@@ -90,18 +111,11 @@ def _with_priors(network: Network, data: TrainingData) -> Network:
     """Training saw all classes equally often. Lean part of the way to their real frequencies."""
     classes = data.class_count
     balanced, bias = class_probabilities(network, data.unpainted), np.zeros(classes)
-    for _ in range(5):
+    for _ in range(_PRIOR_STEPS):
         leaning = balanced * np.exp(bias, dtype=np.float32)[:, None]
-        bias = np.log((leaning / leaning.sum(axis=0)).mean(axis=1) * classes + 0.01)
+        bias = np.log((leaning / leaning.sum(axis=0)).mean(axis=1) * classes + _LEAST_PRIOR)
     bias *= (1 - data.density) * _LEANING_TO_ESTIMATE
     bias += data.density * _LEANING_TO_MASKS * np.log(data.shares)
     second = network.second.copy()
     second[:, -1] += class_codes(classes).T @ bias
     return Network(network.first, second)
-
-
-def _stubborn(network: Network, data: TrainingData) -> np.ndarray:
-    """Which painted pixels belong to a stroke that the network mostly contradicts."""
-    wrong = class_probabilities(network, data.painted).argmax(axis=0) != data.targets
-    sizes = np.bincount(data.strokes)
-    return (np.bincount(data.strokes, wrong) > _STUBBORN * sizes)[data.strokes]
