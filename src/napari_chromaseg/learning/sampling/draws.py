@@ -77,7 +77,7 @@ def draw_painted(
 def _check_class_count(count: int) -> None:
     if count < 2:
         raise InputError(
-            "Only one class is painted. Paint at least two, such as the background and the objects. "
+            "Only one class is painted. Paint at least two, such as background and objects. "
             'If this is a whole mask, pass labels_are="mask".'
         )
     if count > MAX_CLASSES:
