@@ -8,7 +8,7 @@ import numpy as np
 from ..features.description import Feature, FeatureKind
 from ..sampling.training_data import TrainingData
 
-_CONTEXT_LEVEL = 2  # from here on, colour is given relative to the pixel's own
+_CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
 _RELEVANCE_POWER = 0.4
 _TAIL = 0.05  # the share of values at each end that is drawn in before a spread is measured
