@@ -5,7 +5,8 @@ from skimage import draw, measure, morphology
 
 import napari_chromaseg as cs
 from napari_chromaseg.images.array import ImageArray
-from napari_chromaseg.measurement import splitting
+from napari_chromaseg.measurement import runs
+from napari_chromaseg.measurement.objects import splitting
 
 
 @pytest.fixture
@@ -86,9 +87,9 @@ def test_objects_with_ids_are_kept(discs):
 def test_batches_and_coarse_grids_give_the_same_objects(mask, monkeypatch):
     field = np.tile(mask, (2, 2)).repeat(3, 0).repeat(3, 1)
     whole = cs.find_objects(field).labels
-    assert whole.max() == 16
-    monkeypatch.setattr(splitting, "_BATCH", 50**2)
-    assert cs.evaluate(cs.find_objects(field).labels, whole).objects["iou"].min() > 0.97
+    assert whole.max() == 12
+    monkeypatch.setitem(runs._BATCH_SHAPES, False, (1, 1, 50, 50))
+    np.testing.assert_array_equal(cs.find_objects(field).labels, whole)
     monkeypatch.setattr(splitting, "_LARGEST_BOX", 5000)
     coarse = cs.evaluate(cs.find_objects(field).labels, whole)
     assert coarse.means[["iou", "f1"]].tolist() == [1, 1]
