@@ -1,7 +1,7 @@
 """How objects are found and sorted, and the user's edits of them, as a part of the project."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from ..images.axes import Shape
@@ -36,7 +36,12 @@ class SavedObjects:
         return {
             "recipe": self.recipe and self.recipe.to_json(),
             "edits": [
-                {"image": image, "class": class_id, "shape": shape, "steps": [*map(asdict, own)]}
+                {
+                    "image": image,
+                    "class": class_id,
+                    "shape": shape,
+                    "steps": [*map(Edit.to_json, own)],
+                }
                 for (image, class_id, shape), own in self.edits.items()
             ],
         }

@@ -29,6 +29,9 @@ class Edit:
     kind: str = ""
     stretches: tuple[tuple[int, ...], ...] = ()
 
+    def to_json(self) -> dict[str, Any]:
+        return dict(vars(self))
+
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Edit":
         places, stretches = (
