@@ -22,7 +22,7 @@ class CutRule(NamedTuple):
     typical: float = 0.0  # pixels in an object; 0 while that is unknown
     neck: float = 0.85
     per_doubling: float = 0.08
-    per_wholeness: float = 1.0
+    per_wholeness: float = 2.0
     widest_neck: float = 0.98
     smallest_part: float = 0.2  # of the typical object
     fewest_pixels: float = 10.0

@@ -16,15 +16,16 @@ from .stacks import tile_at
 Splitting = bool | Literal["always"]
 
 _SAMPLE = 2000  # clumps that are enough to tell the typical object
-_SPECK = 0.08  # of the typical object
+_SPECK = 0.1  # of the typical object
 _EDGE_SPECK = 0.04  # the image's edge leaves small parts of real objects
 _FEWEST_PIXELS = 5
 _LARGEST_BOX = 2**23  # pixels; a larger clump is cut on a coarser grid
 
-# Lobes and leaves have necks too. An image shows that it holds round objects if some lie free, or
-# if its clumps come apart into many that are nearly ellipses. Otherwise only clear cases are cut.
-_WHOLE, _FREE_SHARE = 0.95, 0.1
-_NEARLY_WHOLE, _MANY = 0.92, 10
+# Lobes and leaves have necks too. An image shows that it holds round objects if some lie free. Or
+# its clumps come apart into many that are nearly ellipses, or too crowded for any to lie free.
+# Otherwise only clear cases are cut.
+_WHOLE, _FREE_SHARE = 0.95, 0.12
+_MANY, _CROWD, _CROWDED_SHARE = 10, 25, 0.35
 _CLEARLY_WHOLE = 0.985
 
 _RULE = CutRule()
@@ -66,6 +67,7 @@ def _survey(clumps: Runs, scene: Scene) -> tuple[float, bool]:
     """The typical object's pixels, and whether objects are round, from outlines in the regions."""
     chosen = np.flatnonzero(scene.holds(clumps))
     chosen = chosen if len(chosen) else np.arange(len(clumps))
+    cover = clumps.pixels[chosen].sum() / max(sum(n for n, _ in scene.region_pixels.values()), 1)
     share = np.ones(len(chosen))
     if len(chosen) > _SAMPLE:  # in proportion to their size, or specks would fill the sample
         total = np.cumsum(clumps.pixels[chosen])
@@ -81,9 +83,9 @@ def _survey(clumps: Runs, scene: Scene) -> tuple[float, bool]:
     is_free = (np.bincount(clump, is_real)[clump] == 1) & (wholeness >= _WHOLE) & is_real
     some_lie_free = weights[is_free].sum() >= _FREE_SHARE * weights[is_real].sum()
     mean_wholeness = np.average(wholeness[is_real], weights=weights[is_real])
-    return typical, bool(
-        some_lie_free or (is_real.sum() >= _MANY and mean_wholeness >= _NEARLY_WHOLE)
-    )
+    are_many_whole = is_real.sum() >= _MANY and mean_wholeness >= _WHOLE
+    is_crowded = is_real.sum() >= _CROWD and cover >= _CROWDED_SHARE
+    return typical, bool(some_lie_free or are_many_whole or is_crowded)
 
 
 def _cut(
