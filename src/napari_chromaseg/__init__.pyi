@@ -12,6 +12,7 @@ from .learning.deep.weights import install_weights as install_weights
 from .learning.hybrid import Hybrid as Hybrid
 from .measurement.measuring import measure as measure
 from .measurement.objects import find_objects as find_objects
+from .measurement.objects.kinds import ObjectClassifier as ObjectClassifier
 from .measurement.outlines import labels_to_outlines as labels_to_outlines
 from .measurement.outlines import outlines_to_labels as outlines_to_labels
 from .palettes.borders import rbf_borders as rbf_borders
