@@ -131,8 +131,8 @@ def test_an_absurd_size_is_refused_before_decoding(tmp_path, photo, refusal):
 
 def test_wrong_paths_are_explained(tmp_path, refusal):
     (tmp_path / "empty.png").touch()
-    (tmp_path / "a.czi").write_bytes(b"ZISRAWFILE")
+    (tmp_path / "a.oir").write_bytes(b"OLYMPUSRAWFORMAT")
     assert "no such file" in refusal(cs.read_image, tmp_path / "absent.png")
     assert "empty" in refusal(cs.read_image, tmp_path / "empty.png")
-    assert "reader plugin" in refusal(cs.read_image, tmp_path / "a.czi")
+    assert "reader plugin" in refusal(cs.read_image, tmp_path / "a.oir")
     assert "folder" in refusal(cs.read_image, tmp_path)

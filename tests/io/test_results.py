@@ -1,17 +1,26 @@
+from importlib.util import find_spec
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+import zarr
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from lxml import etree
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 import napari_chromaseg as cs
 from napari_chromaseg.images.image import reordered
-from napari_chromaseg.io.info import FileInfo
+from napari_chromaseg.io.finding import find_images
+from napari_chromaseg.io.info import FileInfo, layout_of
+from napari_chromaseg.io.reading import describe
 from napari_chromaseg.io.tables import as_text, write_csv
 from napari_chromaseg.io.writing import in_one_piece, save_image, write_image
 
+COLOURS = {1: "#ff0010", 7: "#008000"}
 AXES = ["YX", "YXC", "CYX", "ZYX", "TYX", "ZTYX", "TZCYX", "CZYX", "ZYXC", "PTYX", "YXZ", "XY"]
 
 
@@ -22,7 +31,7 @@ AXES = ["YX", "YXC", "CYX", "ZYX", "TYX", "ZTYX", "TZCYX", "CZYX", "ZYXC", "PTYX
     axes=st.sampled_from(AXES),
     sizes=st.tuples(*[st.integers(2, 5)] * 5),
     dtype=st.sampled_from(["u1", "u2", "u4", "i1", "i8", "f4", "f8"]),
-    unit=st.sampled_from(["nm", "µm", "Å", None]),
+    unit=st.sampled_from(["nm", "µm", "Å", "inch", None]),
     has_size=st.booleans(),
     is_tiled=st.booleans(),
 )
@@ -61,6 +70,67 @@ def test_a_mask_is_an_imagej_hyperstack(tmp_path):
         assert expected.items() <= tiff.imagej_metadata.items()
         assert tiff.pages[0].resolution == (4, 2)
         assert not tiff.pages[0].is_tiled
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.tif", "a.zarr"])
+@pytest.mark.parametrize("spacing", [(2, 0.5, 0.25), (0.5, 0.25)])
+def test_a_mask_keeps_its_place_and_frame_interval(tmp_path, name, spacing):
+    stated = {"frame_interval": 30, "translation": (-4, 100.5, 7)[-len(spacing) :]}
+    info = FileInfo((2, 3, 8, 9), "TZYX", spacing, "µm", **stated)
+    mask = np.ones(info.shape, np.uint8)
+    write_image(tmp_path / name, info, mask.dtype, in_one_piece(mask), COLOURS)
+    image = cs.open_image(tmp_path / name)
+    assert layout_of(image, image.shape, image.axes) == info
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.ome.tif", "a.png"])
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_mask_shows_its_colours_and_keeps_its_numbers(tmp_path, request, name, is_large):
+    if is_large:
+        request.getfixturevalue("streamed")
+    mask = np.array([[0, 1], [7, 7]], np.uint8)
+    save_image(tmp_path / name, mask, "YX", COLOURS)
+    with Image.open(tmp_path / name) as picture:
+        assert_array_equal(picture, mask)
+        shown = np.array(picture.convert("RGB"))
+    assert shown.reshape(4, 3).tolist()[:3] == [[0, 0, 0], [255, 0, 16], [0, 128, 0]]
+    assert_array_equal(cs.read_labels(tmp_path / name), mask)
+    assert_array_equal(cs.read_image(tmp_path / name), mask)
+
+
+def test_a_zarr_mask_is_a_pyramid_of_labels(tmp_path):
+    mask = np.random.default_rng(0).integers(8, size=(4101, 30), dtype=np.uint8)
+    save_image(tmp_path / "a.zarr", mask, "YX", COLOURS)
+    colours = zarr.open(tmp_path / "a.zarr").attrs["image-label"]["colors"]
+    assert colours[1] == {"label-value": 7, "rgba": [0, 128, 0, 255]}
+    assert describe(tmp_path / "a.zarr").levels == 6
+    for level in range(6):
+        image = cs.read_image(tmp_path / "a.zarr", level)
+        assert_array_equal(image, mask[:: 2**level, :: 2**level])
+    with pytest.raises(cs.InputError, match="Write TIFF"):
+        save_image(tmp_path / "b.zarr", np.ones((2,) * 6), "PTCZYX")
+
+
+@pytest.fixture(scope="module")
+def ome_schema():
+    """The official schema, which ome-types ships."""
+    return etree.XMLSchema(file=Path(find_spec("ome_types").origin).with_name("ome-2016-06.xsd"))
+
+
+@pytest.mark.parametrize("axes", [*AXES, "TPZCYX"])
+@pytest.mark.parametrize("is_large", [False, True])
+def test_an_ome_name_gets_valid_ome_xml(tmp_path, request, ome_schema, axes, is_large):
+    if is_large:
+        request.getfixturevalue("streamed")
+    values = np.random.default_rng(0).random((3, 2, 2, 4, 5, 2)[-len(axes) :]).astype("f4")
+    unit = ["inch", "Å", None][len(axes) % 3]
+    info = FileInfo(values.shape, axes, (0.5, 0.5), unit, frame_interval=2, translation=(1, 2))
+    write_image(tmp_path / "a.ome.tif", info, values.dtype, in_one_piece(values))
+    ome_schema.assertValid(etree.fromstring(tifffile.tiffcomment(tmp_path / "a.ome.tif").encode()))
+    images = list(map(cs.read_image, find_images(tmp_path / "a.ome.tif").images))
+    whole = reordered(np.stack(images), "P" + images[0].axes, axes)
+    assert_array_equal(whole, values)
+    assert (images[0].spacing, images[0].unit) == ((0.5, 0.5), unit)
 
 
 def test_png_refuses_a_stack_and_leaves_nothing(tmp_path):

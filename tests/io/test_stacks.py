@@ -7,11 +7,19 @@ import zarr
 from hypothesis import HealthCheck, given, settings
 from hypothesis.extra.numpy import basic_indices
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 import napari_chromaseg as cs
 from napari_chromaseg.io.reading import describe
 
 OME_SIZES = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2000}
+PER_CM = {"resolution": (20000, 20000), "resolutionunit": "centimeter"}
+METASERIES = (
+    '<MetaData><PlaneInfo><prop id="spatial-calibration-state" type="bool" value="on"/>'
+    '<prop id="spatial-calibration-x" type="float" value="0.65"/>'
+    '<prop id="spatial-calibration-y" type="float" value="0.65"/>'
+    '<prop id="spatial-calibration-units" type="string" value="um"/></PlaneInfo></MetaData>'
+)
 TIFFS = {
     "imagej": (
         (2, 5, 2, 40, 50),
@@ -35,7 +43,7 @@ TIFFS = {
     "ome without depth": (
         (5, 40, 50),
         {"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeX": 2, "PhysicalSizeY": 2}},
-        ("ZYX", None, None),
+        ("ZYX", (2, 2), "µm"),
     ),
     "big, tiled": ((40, 50, 3), {"bigtiff": True, "tile": (16, 16)}, ("YXC", None, None)),
     "lzw strips": ((40, 50), {"compression": "lzw", "rowsperstrip": 3}, ("YX", None, None)),
@@ -53,6 +61,44 @@ TIFFS = {
         {"resolution": (20000, 20000), "resolutionunit": "centimeter"},
         ("YX", (0.5, 0.5), "µm"),
     ),
+    "per centimetre beside a unit": (
+        (40, 50),
+        {"description": "ImageJ=1.53c\nunit=um", "metadata": None, **PER_CM},
+        ("YX", (0.5, 0.5), "µm"),
+    ),
+    "labkit": (
+        (40, 50),
+        {"description": "SCIFIO=0.37.3\nunit=null", "metadata": None, **PER_CM},
+        ("YX", None, None),
+    ),
+    **{
+        f"escaped {unit}": (
+            (40, 50),
+            {"imagej": True, "resolution": (2, 2), "metadata": {"unit": unit}},
+            ("YX", (0.5, 0.5), "µm"),
+        )
+        for unit in (r"\u00B5m", r"\\u00b5m", r"\u03BCm", r"\xb5m", "&#181;m")
+    },
+    "depth in no unit": (
+        (5, 40, 50),
+        {"ome": True, "metadata": {"axes": "ZYX", "PhysicalSizeZUnit": "pixel", **OME_SIZES}},
+        ("ZYX", (0.25, 0.5), "µm"),
+    ),
+    "imagexpress": (
+        (40, 50),
+        {"description": METASERIES, "software": "MetaSeries", "metadata": None},
+        ("YX", (0.65, 0.65), "µm"),
+    ),
+    "fei": (
+        (40, 50),
+        {"extratags": [(34682, "s", 0, "[Scan]\r\nPixelWidth=3e-9\r\nPixelHeight=4e-9\r\n")]},
+        ("YX", (0.004, 0.003), "µm"),
+    ),
+    "zeiss": (
+        (40, 50),
+        {"extratags": [(34118, "s", 0, "AP_PIXEL_SIZE\r\nPixel Size = 5.825 nm\r\n")]},
+        ("YX", (5.825, 5.825), "nm"),
+    ),
     "bare stack": ((6, 40, 50), {}, (None, None, None)),
 }
 
@@ -69,6 +115,12 @@ def write_ome_zarr(path, values, version):
         for i, n in enumerate((4, 8))
     ]
     ome = {"multiscales": [{"axes": axes, "datasets": levels}], "version": version}
+    if version == "0.6":
+        for level in levels:
+            step = {"type": "sequence", "transformations": level["coordinateTransformations"]}
+            level["coordinateTransformations"] = [step | {"output": {"name": "physical"}}]
+        systems = [{"name": "other", "axes": []}, {"name": "physical", "axes": axes}]
+        ome["multiscales"] = [{"coordinateSystems": systems, "datasets": levels}]
     group = zarr.create_group(path, zarr_format=2 if version == "0.4" else 3)
     group.attrs.update(ome if version == "0.4" else {"ome": ome})
     group.create_array("s0", data=values, chunks=(1, 2, 16, 16))
@@ -88,10 +140,42 @@ def test_tiffs_read_with_axes_and_pixel_size(tmp_path, request, kind, is_large):
     assert (info.shape, info.axes, info.spacing, info.unit) == (shape, *meaning)
 
 
-def test_a_lookup_table_does_not_turn_intensities_into_colours(tmp_path):
-    green = np.outer([0, 257, 0], np.arange(256)).astype(np.uint16)
-    tifffile.imwrite(tmp_path / "a.tif", noise((9, 9), np.uint8), colormap=green, imagej=True)
+@pytest.mark.parametrize("kind", ["smooth", "stepped", "with markers", "glasbey in ImageJ"])
+def test_a_display_table_does_not_turn_intensities_into_colours(tmp_path, kind):
+    table = np.outer([0, 1, 0] if kind == "smooth" else [1, 1, 1], np.arange(256))
+    if kind == "stepped":
+        table = table // 32 * [[32], [80], [160]] % 256
+    if kind == "with markers":
+        table[1, 9::18] = 255
+    if kind == "glasbey in ImageJ":
+        table = noise((3, 256))
+    options = {"colormap": 256 * table.astype(np.uint16), "imagej": "ImageJ" in kind}
+    tifffile.imwrite(tmp_path / "a.tif", noise((9, 9), np.uint8), **options)
     assert_array_equal(cs.read_image(tmp_path / "a.tif"), noise((9, 9)))
+
+
+@pytest.mark.parametrize("compression", [None, "tiff_lzw", "jpeg"])
+def test_ycbcr_becomes_rgb(tmp_path, compression):
+    rgb = np.full((16, 16, 3), (200, 40, 90), np.uint8)
+    Image.fromarray(rgb).convert("YCbCr").save(tmp_path / "a.tif", compression=compression)
+    assert np.abs(cs.read_image(tmp_path / "a.tif") - rgb.astype(int)).max() <= 3
+
+
+def test_a_file_states_its_channels_and_a_short_bit_depth(tmp_path):
+    for bits, expected in [(12, 12), (16, None)]:
+        notes = {"axes": "CYX", "SignificantBits": bits, "Channel": {"Name": ["DAPI", "GFP"]}}
+        tifffile.imwrite(tmp_path / f"{bits}.ome.tif", noise((2, 8, 9)), metadata=notes)
+        image = cs.open_image(tmp_path / f"{bits}.ome.tif")
+        assert (image.bit_depth, image.channel_names) == (expected, ("DAPI", "GFP"))
+    array = cs.read_image(tmp_path / "12.ome.tif")
+    assert (array.copy().bit_depth, (array * 16).bit_depth) == (12, None)
+
+
+def test_only_axes_that_can_be_right_are_offered(tmp_path, refusal):
+    for name, shape in [("long", (200, 8, 9)), ("narrow", (20, 30, 2))]:
+        tifffile.imwrite(tmp_path / f"{name}.tif", noise(shape), metadata=None)
+    assert "could be ZYX or TYX (" in refusal(cs.open_image, tmp_path / "long.tif")
+    assert "could be ZYX or TYX or CYX (" in refusal(cs.open_image, tmp_path / "narrow.tif")
 
 
 def test_unknown_axes_are_asked_for(tmp_path, refusal):
@@ -108,13 +192,6 @@ def test_a_stack_written_plane_by_plane_is_read_whole(tmp_path):
     for plane in noise((5, 20, 30)):
         tifffile.imwrite(tmp_path / "a.tif", plane, append=True)
     assert_array_equal(cs.read_image(tmp_path / "a.tif"), noise((5, 20, 30)))
-
-
-def test_further_series_are_not_dropped_silently(tmp_path, refusal):
-    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
-        tiff.write(noise((20, 30)))
-        tiff.write(noise((20, 30)))
-    assert "2 separate images" in refusal(cs.read_image, tmp_path / "a.ome.tif")
 
 
 def test_three_planes_of_labels_are_not_colours(tmp_path):
@@ -141,7 +218,7 @@ def test_a_tiff_pyramid_is_read_at_the_chosen_level(tmp_path, refusal, streamed)
     assert "no pyramid level 2" in refusal(lambda path: cs.read_image(path, level=2), path)
 
 
-@pytest.mark.parametrize("version", ["0.4", "0.5"])
+@pytest.mark.parametrize("version", ["0.4", "0.5", "0.6"])
 def test_ome_zarr(tmp_path, version):
     values = noise((2, 5, 40, 50))
     write_ome_zarr(tmp_path / "a.ome.zarr", values, version)
@@ -154,7 +231,7 @@ def test_ome_zarr(tmp_path, version):
 def test_zarr_inside_a_container_and_bare_arrays(tmp_path, refusal):
     values, path = noise((2, 5, 40, 50)), tmp_path / "a.zarr"
     zarr.create_group(path, zarr_format=2)
-    assert "not one OME-Zarr image" in refusal(cs.read_image, path)
+    assert "holds no OME-Zarr image" in refusal(cs.read_image, path)
     write_ome_zarr(path / "0", values, "0.4")
     assert cs.read_image(path).axes == "CZYX"
     assert_array_equal(cs.read_image(path / "0" / "s0"), values)

@@ -34,21 +34,27 @@ def checked_axes(axes: str, shape: Shape) -> str:
     return axes
 
 
-def possible_axes(shape: Shape) -> list[str]:
-    """The readings of an unlabelled array that differ in effect, the likeliest first."""
+def possible_axes(shape: Shape, known: str | None = None) -> list[str]:
+    """The readings of an array that differ in effect, the likeliest first.
+
+    `known` has the letters that its file gives, and '?' for the others.
+    """
     if not 2 <= len(shape) <= 6:
         raise InputError(f"An image needs 2 to 6 axes, but this one has shape {shape}.")
     channels_last = len(shape) > 2 and (
         shape[-1] in (1, 3, 4)
         or (shape[-1] <= _MOST_GUESSED_CHANNELS and shape[-1] < min(shape[-3:-1]))
     )
-    tail = "YXC" if channels_last else "YX"
-    leading = shape[: -len(tail)]
+    known = known or ("YXC" if channels_last else "YX").rjust(len(shape), "?")
+    sizes = tuple(n for axis, n in zip(known, shape, strict=True) if axis == "?")
+    free = [axis for axis in "TZCP" if axis not in known.replace("S", "C")]
     readings: dict[str, str] = {}
-    letters = permutations("TZP" if channels_last else "TZCP", len(leading))
-    for head in sorted(map("".join, letters), key=lambda head: _oddness(head, leading)):
-        effect = "".join(a for a, n in zip(head, leading, strict=True) if n > 1).replace("P", "T")
-        readings.setdefault(effect, head + tail)
+    heads = map("".join, permutations(free, len(sizes)))
+    for head in sorted(heads, key=lambda head: _oddness(head, sizes)):
+        effect = "".join(a for a, n in zip(head, sizes, strict=True) if n > 1).replace("P", "T")
+        readings.setdefault(effect, known.replace("?", "{}").format(*head))
+    if not readings:
+        raise InputError(f"An image of shape {shape} has too many axes beside its channels.")
     return list(readings.values())
 
 

@@ -63,8 +63,13 @@ class Image:
         return self.extent[0] > 1
 
     @property
+    def lacks_depth(self) -> bool:
+        """Whether this is a volume with a pixel size, but no known distance between planes."""
+        return self.is_volume and self.spacing is not None and len(self.spacing) == 2
+
+    @property
     def voxel_size(self) -> tuple[float, ...]:
-        """The spacing along Z, Y and X; ones where it is unknown."""
+        """The spacing along Z, Y and X; ones where it is unknown, and cubic if only Z is."""
         spacing = self.spacing or (1.0, 1.0)
         return spacing if len(spacing) == 3 else (min(spacing), *spacing)
 
@@ -143,13 +148,12 @@ def as_image(
         stated = {"bit_depth": image.bit_depth, "frame_interval": image.frame_interval}
         if axes is None or axes.upper() == image.axes:
             stated["channel_names"] = image.channel_names
-            stated["translation"] = image.translation if spacing is None else None
+            if spacing is None or np.array_equal(spacing, image.spacing or ()):
+                stated["translation"] = image.translation
         if spacing is None and image.spacing is not None:
             spacing, unit = image.spacing, image.unit
             if axes is not None and "Z" not in axes.upper():
                 spacing = spacing[-2:]
-            elif axes is not None and len(spacing) == 2:
-                spacing, unit = None, None  # the file gave no distance between planes
         axes = axes or image.axes
     if isinstance(image, Image):
         channels = image.chosen_channels if channels is None else channels
@@ -159,7 +163,7 @@ def as_image(
         stated["bit_depth"] = checked_bit_depth(bit_depth)
     data = _checked_pixels(image)
     shape = tuple(data.shape)
-    axes = checked_axes(axes, shape) if axes else _only_reading(shape, spacing, fits)
+    axes = checked_axes(axes, shape) if axes else only_reading(shape, spacing, fits, channels)
     result = Image(data, axes, _checked_spacing(spacing, axes), unit, **stated)
     if channels is not None:
         result = replace(result, chosen_channels=_checked_channels(channels, result.channel_count))
@@ -212,10 +216,17 @@ def _checked_pixels(image: Any) -> Any:
     return data
 
 
-def _only_reading(
-    shape: Shape, spacing: Sequence[float] | None, fits: Callable[[str, Shape], bool] | None
+def only_reading(
+    shape: Shape,
+    spacing: Sequence[float] | None,
+    fits: Callable[[str, Shape], bool] | None,
+    channels: Sequence[int] | None = None,
+    known: str | None = None,
 ) -> str:
-    readings = possible_axes(shape)
+    """The axes of an array, if only one reading can be right. `known` is as in `possible_axes`."""
+    readings = possible_axes(shape, known)
+    if channels is None and not fits:
+        readings = [a for a in readings if size_of("C", a, shape) <= MAX_CHANNELS] or readings
     if spacing is not None and np.size(spacing) == 3:
         readings = [axes for axes in readings if "Z" in axes] or readings
     if fits:
@@ -238,7 +249,7 @@ def _checked_spacing(spacing: Sequence[float] | None, axes: str) -> tuple[float,
         sizes = tuple(float(size) for size in spacing)
     except (TypeError, ValueError):
         sizes = ()
-    if len(sizes) != len(spatial) or not all(0 < size < math.inf for size in sizes):
+    if len(sizes) not in (2, len(spatial)) or not all(0 < size < math.inf for size in sizes):
         raise InputError(
             f"The spacing {spacing} must be one positive number for each of {', '.join(spatial)}."
         )

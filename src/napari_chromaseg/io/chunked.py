@@ -17,6 +17,7 @@ from .info import check_fits_memory
 
 _READ_WHOLE_UP_TO = 2**25  # bytes
 _CACHE_BYTES = 2**27
+_STACK_CACHE_BYTES = 2**29  # a tile of a volume needs a piece of many planes
 _FEWEST_OPEN_PARTS = 16
 _LARGEST_SIDE = 2048
 _SMALLEST_BLOCK = 2**19  # values; each read has a fixed cost
@@ -129,7 +130,7 @@ class StackedArray(DiskArray):
         self._open_parts, self._grid = open_parts, grid
         self.chunks = (*[1] * len(grid), *(min(size, _LARGEST_SIDE) for size in part_shape))
         part_bytes = math.prod(part_shape) * dtype.itemsize
-        capacity = max(_CACHE_BYTES // part_bytes, _FEWEST_OPEN_PARTS)
+        capacity = max(_STACK_CACHE_BYTES // part_bytes, _FEWEST_OPEN_PARTS)
         self._part = lru_cache(capacity)(lambda number: open_parts[number]())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -143,20 +144,22 @@ class StackedArray(DiskArray):
             values[place] = self._part(int(np.ravel_multi_index(where, self._grid)))[inner]
 
 
-class PartOfArray(DiskArray):
-    """One step along an axis of an array on disk."""
+class BoxArray(DiskArray):
+    """An array whose boxes come from `read_box`, which must survive pickling."""
 
-    def __init__(self, whole: DiskArray, axis: int, index: int) -> None:
-        super().__init__(whole.path, without(whole.shape, axis), whole.dtype)
-        self._whole, self._axis, self._index = whole, axis, index
-        self.chunks = without(whole.chunks, axis)
+    def __init__(
+        self,
+        path: Path,
+        shape: Shape,
+        dtype: np.dtype,
+        read_box: Callable[[tuple[slice, ...]], np.ndarray],
+    ) -> None:
+        super().__init__(path, shape, dtype)
+        self._read_box = read_box
+        self.chunks = tuple(min(size, _LARGEST_SIDE) for size in shape)
 
     def _fill(self, values: np.ndarray, box: tuple[slice, ...]) -> None:
-        values[...] = self._whole[(*box[: self._axis], self._index, *box[self._axis :])]
-
-
-def without(shape: Shape, axis: int) -> Shape:
-    return (*shape[:axis], *shape[axis + 1 :])
+        values[...] = self._read_box(box)
 
 
 def _blocks(chunks: Shape, shape: Shape) -> Shape:

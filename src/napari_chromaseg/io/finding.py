@@ -59,7 +59,7 @@ def find_images(
         if files_of_one.problem:
             problems[whole] = files_of_one.problem
         for ref in [whole] if files_of_one.problem else _series_of_set(whole):
-            places[ref] = files_of_one.folder, roots[ref.path]
+            places[ref] = files_of_one.folder, roots[whole.path]
     claimed: set[Path] = set()
     for number, file in enumerate(single):
         report("Finding images", number, len(single))
@@ -103,12 +103,19 @@ def _series_of_file(file: Path, claimed: set[Path]) -> list[ImageRef]:
         return [ImageRef.of(file)]
     claimed.update(part for series in found for part in series.files)
     return [
-        ImageRef.of(series.files[0], series.name if len(found) > 1 else None) for series in found
-    ]
+        ImageRef.of(
+            series.files[0], None if series.stands_alone or len(found) == 1 else series.name
+        )
+        for series in found
+    ] or [ImageRef.of(file)]
 
 
 def _series_of_set(whole: ImageRef) -> list[ImageRef]:
-    return [replace(whole, series=ref.series) for ref in _series_of_file(whole.path, set())]
+    claimed: set[Path] = set()
+    found = _series_of_file(whole.path, claimed)
+    if claimed >= set(whole.files):  # their metadata join them already
+        return found
+    return [replace(whole, series=ref.series) for ref in found if ref.path == whole.path] or [whole]
 
 
 def _with_folders(places: dict[ImageRef, tuple[Path, Path]]) -> list[ImageRef]:

@@ -15,7 +15,7 @@ from ..defaults import MAX_PIXELS
 from ..errors import InputError
 from ..images.array import ImageArray
 from ..images.axes import CHANNEL, Shape
-from ..images.image import Image, as_image, checked_bit_depth
+from ..images.image import Image, as_image, checked_bit_depth, only_reading
 from ..images.units import length_unit
 from ..storage.atomic import PathName
 from ..storage.faults import cause, reading
@@ -35,7 +35,12 @@ _READERS = {
     b"\x89P": "pictures",
     b"\xff\xd8": "pictures",
     b"BM": "pictures",
+    b"ZI": "zeiss",
+    b"\xda\xce": "nikon",
+    b"p\0": "leica",
 }
+_READERS_BY_SUFFIX = {".ome": "tiffs", ".nd2": "nikon"}  # the oldest ND2 starts as JPEG 2000 does
+_VENDORS = {"zeiss": "CZI", "nikon": "ND2", "leica": "LIF"}
 
 
 class Reader(Protocol):
@@ -104,9 +109,8 @@ def open_image(
         Where nothing gives the axes, `fits(axes, shape)` may rule out readings.
     """
     with _opened(path, level, series) as (info, pixels):
-        data = pixels()
-        axes = axes or info.axes or as_image(data, spacing=spacing, fits=fits).axes
-        image = as_image(Image(data, info.axes or axes, **_stated(info)), axes, spacing)
+        axes = axes or info.axes or only_reading(info.shape, spacing, fits, known=info.known_axes)
+        image = as_image(Image(pixels(), info.axes or axes, **_stated(info)), axes, spacing)
         if unit and image.spacing is None:
             raise InputError(f"it has no pixel size for the unit {unit}. Give the spacing too.")
         return replace(image, unit=checked_unit(unit)) if unit else image
@@ -195,12 +199,21 @@ def _open_member(open_file: Callable[[Path], ImageSource], first: Path, path: Pa
 def _reader(path: Path) -> Reader:
     """Each is slow to import, so only the one that is needed is."""
     name = "zarrs" if is_zarr(path) else _READERS.get(_signature(path))
+    name = name or _READERS_BY_SUFFIX.get(path.suffix.lower())
     if name is None:
         raise InputError(
             "not a PNG, JPEG, BMP, TIFF, OME-Zarr, CZI, ND2 or LIF image. Open other formats in "
             "napari with a reader plugin, or export them as OME-TIFF."
         )
-    return cast(Reader, import_module(f".formats.{name}", __package__))
+    try:
+        return cast(Reader, import_module(f".formats.{name}", __package__))
+    except ModuleNotFoundError as error:
+        if name not in _VENDORS:
+            raise
+        raise InputError(
+            f"{_VENDORS[name]} files need a reader that is not installed. Run: "
+            'pip install "napari-chromaseg[formats]"'
+        ) from error
 
 
 def _signature(path: Path) -> bytes:

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from ..storage.atomic import PathName
-from .folders import image_name, relative_name
+from .folders import image_name, is_zarr, relative_name
 from .patterns import Stacking, pattern_of, shared_and_own_names
 
 _UNSAFE_IN_FILE_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]+')
@@ -49,14 +51,15 @@ class ImageRef:
 
     @property
     def name(self) -> str:
-        """For people and tables: 'a.png', 'slide.czi [Scene 1]' or 'B02_s1'."""
-        return (self.title or self.path.name) + (f" [{self.series}]" if self.series else "")
+        """For people and tables: 'a.png', 'a.czi [Scene 1]', 'plate.zarr/B/2/0' or 'B02_s1'."""
+        name = self.title or "/".join(self._parts)
+        return f"{name} [{self.series}]" if self.series else name
 
     @property
     def stem(self) -> str:
-        """For the files of results: 'a', 'slide_Scene 1' or 'B02_s1'."""
-        stem = self.title or image_name(self.path)
-        if self.series:
+        """For the files of results: 'a', 'a_Scene 1', 'plate_B_2_0' or 'B02_s1'."""
+        stem = self.title or "_".join([image_name(Path(self._parts[0])), *self._parts[1:]])
+        if self.series and not stem.endswith(f"_{self.series}"):
             return f"{stem}_{_UNSAFE_IN_FILE_NAMES.sub('_', self.series)}".rstrip(". ")
         return stem
 
@@ -90,8 +93,18 @@ class ImageRef:
             stored.get("folder", ""),
         )
 
+    @cached_property
+    def _parts(self) -> tuple[str, ...]:
+        """The file's name or, for a well or the like, its path from the Zarr folder around it."""
+        around = takewhile(is_zarr, self.path.parents if not self.path.suffix else ())
+        return self.path.parts[-1 - len(list(around)) :]
+
     def __str__(self) -> str:
-        return str(self.path.parent / self.name) if self.series or self.title else str(self.path)
+        return (
+            str(self.path.parents[len(self._parts) - 1] / self.name)
+            if self.series or self.title
+            else str(self.path)
+        )
 
 
 def absolute(path: PathName) -> Path:

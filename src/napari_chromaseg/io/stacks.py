@@ -1,4 +1,4 @@
-"""Joining images into one, and taking one out of several."""
+"""Joining planes or files into one image."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..images.axes import CHANNEL, Shape
-from .chunked import PartOfArray, StackedArray, is_large, without
+from .chunked import StackedArray, is_large
 from .info import FileInfo, ImageSource
 from .references import ImageRef
 
@@ -26,23 +26,6 @@ def stacked(
         return parts[0]()
     array = StackedArray(path, parts, grid, shape, dtype)
     return array if is_large(array.shape, dtype) else np.asarray(array)
-
-
-def step_of(source: ImageSource, letter: str, index: int) -> ImageSource:
-    """The image at one step along an axis, without that axis."""
-    axes = str(source.info.axes)
-    axis = axes.index(letter)
-    info = replace(
-        source.info, shape=without(source.info.shape, axis), axes=axes.replace(letter, "")
-    )
-
-    def pixels() -> Any:
-        whole = source.pixels()
-        if isinstance(whole, np.ndarray):
-            return whole.take(index, axis)
-        return PartOfArray(whole, axis, index)
-
-    return ImageSource(info, pixels)
 
 
 def joined_files(ref: ImageRef, open_file: Opener) -> ImageSource:
@@ -94,6 +77,7 @@ def _joined_info(
         first,
         shape=(*map(len, steps.values()), *first.shape),
         axes="".join(steps) + own_axes,
+        known_axes=None,
         levels=min(info.levels for info in infos),
         companions=(*ref.files[1:], *(file for info in infos for file in info.companions)),
         channel_names=names,

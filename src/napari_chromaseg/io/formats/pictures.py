@@ -8,7 +8,7 @@ import numpy as np
 from PIL import BmpImagePlugin, ExifTags, Image, JpegImagePlugin, PngImagePlugin
 from PIL.ImageFile import ImageFile
 
-from ..info import FileInfo, ImageSource, Series, check_fits_memory, check_level
+from ..info import OWN_SOFTWARE, FileInfo, ImageSource, Series, check_fits_memory, check_level
 from ..orientation import upright, upright_shape
 
 # Used directly, since Image.open refuses large scans that are within our own limits.
@@ -57,7 +57,8 @@ def open_series(path: Path, series: str | None, level: int, as_labels: bool) -> 
 
 
 def _mode(picture: ImageFile, as_labels: bool) -> str:
-    if picture.mode == "P" and not as_labels:
+    is_mask = picture.info.get("Software") == OWN_SOFTWARE
+    if picture.mode == "P" and not (as_labels or is_mask):
         return "RGBA" if picture.has_transparency_data else "RGB"
     return "RGB" if picture.mode == "CMYK" else picture.mode
 
