@@ -14,7 +14,7 @@ from ...storage.archive import State
 from ..network.losses import class_codes, softmax
 from ..network.perceptron import Network
 from ..sampling.training_data import TrainingData
-from ..segmenter import FilterScorer
+from ..segmenter import FilterScorer, TransformOf
 from .backbone import FINEST_CELL, WIDTHS, backbone
 from .cache import window_features
 from .grids import to_cells, to_pixels, weighted_sums
@@ -34,13 +34,14 @@ class DeepModel:
     exposure: Exposure
     window_side: int
     network: Network
-    share: float = SHARE  # its weight against the filters' network
+    share: float  # its weight against the filters' network
 
     @classmethod
     def fit(
         cls, data: TrainingData, samples: DeepSamples, filters: Network, rng: np.random.Generator
     ) -> Self:
-        return cls(samples.exposure, samples.window_side, train_deep(data, samples, filters, rng))
+        network = train_deep(data, samples, filters, rng)
+        return cls(samples.exposure, samples.window_side, network, SHARE)
 
     def blended(self, by_filters: np.ndarray, samples: DeepSamples, rows: np.ndarray) -> np.ndarray:
         """Both networks' (classes, pixels) probabilities at some samples, from the filters'."""
@@ -91,6 +92,10 @@ class DeepScorer:
     extent: Shape
 
     @property
+    def transform_of(self) -> TransformOf:
+        return self.filters.transform_of
+
+    @property
     def margin(self) -> Shape:
         depth, *sides = self.filters.margin
         return (depth, *(max(side, NARROWEST) for side in sides))
@@ -111,7 +116,7 @@ class DeepScorer:
     def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
         if (routing := self.filters.routing) is None:
             return self._by_networks(block, inside, tile)
-        colours = self.filters.transform_of(tile.frame).apply(block[:, *inside].copy())
+        colours = self.transform_of(tile.frame).apply(block[:, *inside].copy())
         return routing.scores(colours, lambda: self._by_networks(block, inside, tile))
 
     def _by_networks(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:

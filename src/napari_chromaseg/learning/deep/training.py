@@ -56,7 +56,7 @@ def train_deep(
         first[:, -1] *= _BIAS_DECAY
         decays = Network(first, np.zeros(start.second.shape)).vector
         rows = round(data.between(*_JACOBIAN_ROWS))
-        schedule = Schedule(steps, decay * _GAIN**2, 1e-3, rows)
+        schedule = Schedule(steps, decay * _GAIN**2, 1e-3, rows, _SOLVER_STEPS)
         return train(start, inputs, loss, decays, schedule, rng)
 
     def logits_and_bias(network: Network) -> tuple[np.ndarray, np.ndarray]:
