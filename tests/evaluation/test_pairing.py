@@ -128,7 +128,10 @@ def test_a_small_class_gets_a_cluster_in_which_it_is_the_minority(discs):
 @pytest.mark.parametrize("factor", [1, 2**58])
 def test_objects_with_ids_make_one_class(discs, ids, factor):
     reference = np.where(discs <= ids, discs, 0).astype(np.uint64) * np.uint64(factor)
-    result = cs.evaluate((reference > 0) + 1, reference)
+    if ids < 4:
+        assert "too few patches" in notes(cs.evaluate((reference > 0) + 1, reference))
+    holds = "objects" if ids < 4 else "auto"
+    result = cs.evaluate((reference > 0) + 1, reference, reference_holds=holds)
     assert result.classes["name"].tolist() == ["background", "objects"]
     assert result.means[["iou", "found", "f1"]].tolist() == [1, ids, 1]
     assert sorted(result.objects["reference_id"]) == [n * factor for n in range(1, ids + 1)]

@@ -45,9 +45,6 @@ class Pairing:
     def reason(self) -> str:
         return _REASONS[self.rule]
 
-    def with_background(self, background: int | None) -> "Pairing":
-        return self if background is None else replace(self, background=background)
-
     def reference_classes(self, table: pd.DataFrame) -> set[int]:
         paired = (target for target in self.classes.values() if target is not None)
         return {*table.columns.tolist(), *self.expected, *paired}
@@ -72,7 +69,7 @@ class Clues:
 
     comparable: bool = True  # False where ids of objects or colours stand in for class numbers
     prediction_is_bool: bool = False
-    black_could_be_object: bool = False
+    background: int | None = None  # the reference's
 
 
 def pair(table: pd.DataFrame, how: str | Mapping[int, int | None], clues: Clues) -> Pairing:
@@ -90,7 +87,7 @@ def pair(table: pd.DataFrame, how: str | Mapping[int, int | None], clues: Clues)
             "predicted values to reference classes."
         )
     if how == "numbers":
-        return _by_number(table)
+        return _by_number(table, clues.background)
     clusters = _as_clusters(table, clues)
     if how == "clusters" or len(table) >= max(table.shape[1], 2) + _SURPLUS_OF_CLUSTERS:
         return clusters
@@ -107,49 +104,47 @@ def pair(table: pd.DataFrame, how: str | Mapping[int, int | None], clues: Clues)
 
 
 def _one_to_one(table: pd.DataFrame, clues: Clues) -> Pairing:
-    values, classes = table.index.tolist(), table.columns.tolist()
-    if clues.comparable and values == classes:
-        return _by_number(table)
+    values, classes, true_ground = table.index.tolist(), table.columns.tolist(), clues.background
+    if clues.comparable and values == classes and not clues.prediction_is_bool:
+        return _by_number(table, true_ground)
     if _zero_is_missing(table):
         rest = _one_to_one(table.drop(index=0), clues)
         return replace(rest, classes={0: None, **rest.classes})
 
-    ground, true_ground = _background(values), _background(classes)
-    if clues.prediction_is_bool:
-        ground = 0
-    if ground == 0 and classes == [1] and set(values) <= {0, 1} and table[1].idxmax() == 1:
-        true_ground = None  # both are 0/1 masks, and the reference is all object
-    if clues.comparable and _share_numbers(values, classes, ground, true_ground):
-        return replace(_by_number(table), background=true_ground)
+    ground = 0 if clues.prediction_is_bool or 0 in values else 1 if 1 in values else None
+    if ground == 0 and classes == [1] == values[-1:]:
+        return _by_number(table, None)  # both are 0/1 masks, and the reference is all object
+    is_inverted = 0 in classes and len(classes) == 2 and true_ground == classes[1]
+    if (
+        clues.comparable
+        and not is_inverted
+        and _share_numbers(values, classes, ground, true_ground)
+    ):
+        return _by_number(table, true_ground)
+    if true_ground is None:
+        is_all_object = len(classes) == 1 and ground is not None
+        return _by_overlap(
+            table, {ground: None} if is_all_object and ground in values else {}, None
+        )
 
+    grounds: Classes = {value: true_ground for value in values if value == ground}
     objects = [value for value in values if value != ground]
     true_objects = [c for c in classes if c != true_ground]
-    if ground is None or true_ground is None:
-        if len(classes) > 1 or ground is None:
-            return _by_overlap(table, {}, true_ground)
-        return _by_overlap(table, {ground: None}, None)
-    grounds: Classes = {ground: true_ground} if ground in values else {}
-
-    if len(objects) == len(true_objects) == 1 and grounds:
-        straight = Pairing(grounds | {objects[0]: true_objects[0]}, "order", true_ground)
-        crossed: Classes = {ground: true_objects[0], objects[0]: true_ground}
-        if (
-            clues.black_could_be_object
-            and _mean_iou(table, crossed) > _mean_iou(table, straight.classes) + _SUSPICIOUS_GAIN
-        ):
-            return Pairing(crossed, "inverted", true_objects[0])
-        return straight
-    if min(len(objects), len(true_objects)) < 2:
-        return _by_overlap(table, grounds, true_ground)
-    shifted = {value: value - ground + true_ground for value in values}
-    if clues.comparable and _nested(set(shifted.values()), set(classes)):
-        in_order = {value: c if c in classes else None for value, c in shifted.items()}
-        return Pairing(in_order, "order", true_ground)
-    return _by_overlap(table, {}, true_ground)
-
-
-def _background(values: list[int]) -> int | None:
-    return 0 if 0 in values else 1 if 1 in values else None
+    if ground is None and len(objects) > len(true_objects):  # one of them is its background
+        return _by_overlap(table, {}, true_ground)
+    if len(objects) == len(true_objects) == 1:
+        rule = "inverted" if is_inverted else "order"
+        return Pairing(grounds | {objects[0]: true_objects[0]}, rule, true_ground)
+    # A mask of one class, with the number that any first class has, does not say which it shows.
+    is_binary = objects == [(1 if ground is None else ground) + 1]
+    if clues.comparable and objects and true_objects:
+        for shift in (0, true_ground - (1 if ground is None else ground)):
+            moved = {value: value + shift for value in objects}
+            starts_alike = min(true_objects) == (ground or 1) + 1 if shift == 0 else not is_binary
+            if starts_alike and _nested(set(moved.values()), set(true_objects)):
+                kept: Classes = {v: c if c in true_objects else None for v, c in moved.items()}
+                return Pairing(grounds | kept, "order", true_ground)
+    return _by_overlap(table, grounds, true_ground)
 
 
 def _zero_is_missing(table: pd.DataFrame) -> bool:
@@ -165,7 +160,7 @@ def _zero_is_missing(table: pd.DataFrame) -> bool:
 def _share_numbers(
     values: list[int], classes: list[int], ground: int | None, true_ground: int | None
 ) -> bool:
-    if {ground, true_ground} == {0, 1}:
+    if {ground, true_ground} == {0, 1} or (ground is None and classes[:2] == [0, 1]):
         return False
     objects, true_objects = set(values) - {ground}, set(classes) - {true_ground}
     shared = len(objects & true_objects)
@@ -178,17 +173,20 @@ def _nested(first: set[int], second: set[int]) -> bool:
     return first <= second or second <= first
 
 
-def _by_number(table: pd.DataFrame) -> Pairing:
+def _by_number(table: pd.DataFrame, background: int | None) -> Pairing:
     classes = table.columns.tolist()
     same = {value: value if value in classes else None for value in table.index.tolist()}
-    return Pairing(same, "numbers", _background(classes))
+    return Pairing(same, "numbers", background)
 
 
 def _by_overlap(table: pd.DataFrame, fixed: Classes, background: int | None) -> Pairing:
     """One to one, with the highest total IoU, for all but the `fixed` values."""
     union = np.add.outer(table.sum(axis=1).to_numpy(), table.sum().to_numpy()) - table
     iou = (table / union.clip(lower=1)).drop(index=list(fixed))
-    iou = iou.drop(columns=[c for c in fixed.values() if c is not None])
+    taken = list(fixed.values())
+    if len(iou) < len(iou.columns):  # no predicted object is taken for the background
+        taken.append(background)
+    iou = iou.drop(columns=iou.columns.intersection(taken))
     rows, columns = linear_sum_assignment(iou.to_numpy(), maximize=True)
     found = dict(zip(iou.index[rows].tolist(), iou.columns[columns].tolist(), strict=True))
     doubt = None
@@ -205,12 +203,12 @@ def _as_clusters(table: pd.DataFrame, clues: Clues) -> Pairing:
     values, targets = table.index.tolist(), table.columns.tolist()
     classes: Classes = dict(zip(values, table.idxmax(axis=1).tolist(), strict=True))
     for target in targets:  # a small class may be the majority of no cluster
-        if target not in classes.values():
-            best = (table[target] / (table.sum(axis=1) + table[target].sum())).idxmax()
-            moved = classes | {int(best): target}
-            classes = max(classes, moved, key=lambda option: _mean_iou(table, option))
-    background = targets[-1] if clues.black_could_be_object else _background(targets)
-    return Pairing(classes, "clusters", background)
+        homes = list(classes.values())
+        spare = [value for value, home in classes.items() if homes.count(home) > 1]
+        if target not in homes and table.loc[spare, target].any():
+            overlap = table[target] / (table.sum(axis=1) + table[target].sum())
+            classes[int(overlap[spare].idxmax())] = target
+    return Pairing(classes, "clusters", clues.background)
 
 
 def _leftovers_are_clusters(table: pd.DataFrame, strict: Pairing) -> bool:

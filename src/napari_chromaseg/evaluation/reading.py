@@ -8,21 +8,29 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..measurement.counting import Overlaps, looked_up, overlaps
+from ..images.image import Image
+from ..measurement.counting import looked_up, overlaps
 from ..measurement.grid import Grid, on_one_grid
 from ..measurement.masks import Mask, read_mask
 from ..measurement.numbering import (
     Side,
-    black_could_be_object,
     check_classes,
+    could_be_objects,
+    evidently_objects,
     holds_objects,
-    is_painted_in_strokes,
-    zero_is_unannotated,
 )
 from ..progress import report
 from .pairing import Clues
+from .reference import (
+    background_of,
+    could_be_unannotated,
+    is_painted_in_strokes,
+    zero_is_unannotated,
+)
 
 KINDS = ("auto", "classes", "objects")
+
+_READ_AS_OBJECTS = "{} is read as one id per object, with all objects in one class."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,8 @@ def read_masks(
     reference_holds: str = "auto",
     unannotated: int | str | None = "auto",
     ignore: Any = None,
+    regions: Any = None,
+    background: int | None = None,
     clusters: bool = False,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
@@ -67,23 +77,28 @@ def read_masks(
     if grid.is_volume and not (axes or any(getattr(mask, "axes", None) for _, mask in masks)):
         notes.append(f"The axes are taken as {grid.axes}. For a time series, give the axes.")
 
-    found = overlaps(predicted.codes, true.codes, None)
-    if unannotated == "auto":
-        guess = reference_holds != "objects" and zero_is_unannotated(predicted, true, found)
-        unannotated = 0 if guess else None
-    assert not isinstance(unannotated, str)
-    scored = _scored(true, unannotated, ignore, grid, notes)
+    # Numbered objects can only be compared with objects, however few the reference has.
+    is_numbered = prediction_holds == "objects" or (
+        prediction_holds == "auto" and not clusters and evidently_objects(predicted)
+    )
+    if reference_holds == "auto" and is_numbered and could_be_objects(true):
+        reference_holds = reference_holds if evidently_objects(true) else "objects"
+    second, unannotated = _read_reference(true, reference_holds, unannotated, notes)
+    outside = None if regions is None else _outside(regions, grid)
+    scored = _scored(true, unannotated, ignore, outside, grid, notes)
     is_strokes = unannotated is not None and is_painted_in_strokes(true, unannotated)
     if is_strokes:
         notes.append(f"{true.name} holds strokes, not whole objects, so objects are not scored.")
 
-    if clusters or unannotated == 0:  # neither clusters nor strokes are single objects
-        prediction_holds = "classes" if prediction_holds == "auto" else prediction_holds
-    if unannotated == 0 and reference_holds == "auto":
-        reference_holds = "classes"
-    swapped = Overlaps(found.second, found.first, found.pixels)
-    first = _side(predicted, true, found, prediction_holds, clusters, notes)
-    second = _side(true, predicted, swapped, reference_holds, False, notes)
+    found = overlaps(predicted.codes, true.codes, None)
+    has_ids = prediction_holds == "objects"
+    if prediction_holds == "auto" and not clusters and unannotated != 0:
+        has_ids = holds_objects(predicted, true, found)
+        if has_ids:
+            notes.append(_READ_AS_OBJECTS.format(predicted.name))
+    if not has_ids:
+        check_classes(predicted, clusters)
+    first = Side(predicted, has_ids)
     if scored is not None:
         found = overlaps(predicted.codes, true.codes, scored)
     counts = np.zeros((len(first.values), len(second.values)), np.int64)
@@ -96,26 +111,52 @@ def read_masks(
         comparable=first.has_object_ids == second.has_object_ids
         and predicted.is_colour == true.is_colour,
         prediction_is_bool=predicted.is_bool or first.has_object_ids,
-        black_could_be_object=not second.has_object_ids and black_could_be_object(true),
+        background=background_of(second, unannotated) if background is None else background,
     )
     return Reading(grid, first, second, unannotated, is_strokes, scored, table, clues, notes)
 
 
-def _side(
-    mask: Mask, other: Mask, found: Overlaps, holds: str, clusters: bool, notes: list[str]
-) -> Side:
-    has_ids = holds_objects(mask, other, found) if holds == "auto" else holds == "objects"
+def _read_reference(
+    mask: Mask, holds: str, unannotated: int | str | None, notes: list[str]
+) -> tuple[Side, int | None]:
+    """What the reference's numbers are, and which of them means that nobody annotated a pixel."""
+    has_ids, is_guess = holds == "objects", unannotated == "auto"
+    if is_guess:
+        unannotated = 0 if not has_ids and zero_is_unannotated(mask) else None
+    assert not isinstance(unannotated, str)
+    if holds == "auto" and unannotated != 0:
+        has_ids = evidently_objects(mask)
+        if has_ids:
+            notes.append(_READ_AS_OBJECTS.format(mask.name))
+        elif could_be_objects(mask):
+            notes.append(
+                f"{mask.name} has too few patches to tell objects from classes, and is read as "
+                "classes. If it has one id per object, say so."
+            )
     if not has_ids:
-        check_classes(mask, clusters)
-    elif holds == "auto":
-        notes.append(f"{mask.name} is read as one id per object, with all objects in one class.")
-    return Side(mask, has_ids)
+        check_classes(mask, may_be_clusters=False)
+        if is_guess and unannotated is None and could_be_unannotated(mask):
+            notes.append(f"{mask.name} has 0 as its background. If 0 is not annotated, say so.")
+    return Side(mask, has_ids), unannotated
+
+
+def _outside(regions: Any, grid: Grid) -> np.ndarray | None:
+    from ..measurement.regions import as_regions
+
+    blank = Image(np.broadcast_to(False, grid.shape), grid.axes)
+    inside = as_regions(regions, blank).selection(blank)
+    return None if inside.all() else grid.stacked(~inside)
 
 
 def _scored(
-    reference: Mask, unannotated: int | None, ignore: Any, grid: Grid, notes: list[str]
+    reference: Mask,
+    unannotated: int | None,
+    ignore: Any,
+    outside: np.ndarray | None,
+    grid: Grid,
+    notes: list[str],
 ) -> np.ndarray | None:
-    left_out = {}
+    left_out = {} if outside is None else {"lie outside the regions": outside}
     if reference.missing is not None:
         left_out["have no value in the reference"] = reference.missing
     if unannotated is not None and unannotated in reference.values.tolist():

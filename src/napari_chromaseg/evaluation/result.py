@@ -14,8 +14,7 @@ from ..measurement.shapes import mean_intensities, measure_objects
 from ..progress import report
 from .pairing import Pairing
 from .reading import Reading
-
-DESCRIPTIVE = ["name", "paired_with", "background", "unit"]  # the columns that are not figures
+from .wording import DESCRIPTIVE, headlines
 
 
 class Evaluation:
@@ -59,6 +58,11 @@ class Evaluation:
         """The pairing in one line, as predicted → reference."""
         paired = self.classes[self.classes["paired_with"] != ""]
         return ";  ".join(f"{row.paired_with} → {row.name}" for row in paired.itertuples())
+
+    @property
+    def headline(self) -> str:
+        """What a biologist asks first, such as "366 objects against 311, area +22%, IoU 0.71"."""
+        return "\n".join(headlines(self.classes, self.grid.is_volume))
 
     @property
     def means(self) -> pd.Series:
@@ -127,7 +131,7 @@ class Evaluation:
     def __repr__(self) -> str:
         head = f"Pairing (predicted → reference): {self.pairing_text}\n{self.pairing.reason}"
         table = self.classes[["name", "auma", "ruma", "iou", "dice", "precision", "recall", "unit"]]
-        return "\n".join([head, *self.notes, table.to_string()])
+        return "\n".join([self.headline, head, *self.notes, table.to_string()])
 
     def _rows(self, values: list[int], class_of: dict[int, int | None]) -> np.ndarray:
         """Each value's row in `classes`; one past the last for those in no class."""

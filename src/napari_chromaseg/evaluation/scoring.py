@@ -23,6 +23,7 @@ def evaluate(
     reference_holds: str = "auto",
     unannotated: int | str | None = "auto",
     ignore: Any = None,
+    regions: Any = None,
     match_iou: float = MATCH_IOU,
     tolerance: float = BOUNDARY_TOLERANCE,
     axes: str | None = None,
@@ -43,13 +44,17 @@ def evaluate(
         "auto"; "numbers" to pair equal numbers; "clusters" if the predicted numbers are arbitrary;
         or {predicted value: reference class or None}, which overrides "auto" for those values.
     background
-        The reference class that holds no objects and is left out of means. By default 0, or else 1.
+        The reference class that holds no objects and is left out of means. By default 0, or else 1;
+        or the white ground of a mask that shows black shapes.
     prediction_holds, reference_holds
         "classes", "objects" (one id each) or "auto".
     unannotated
-        The reference value of pixels that nobody annotated; None if there is none.
+        The reference value of pixels that nobody annotated; None if there is none. "auto" takes
+        0 only if the reference is plainly brush strokes, or ends along ruled lines.
     ignore
         Pixels where this array is not 0 are left out, such as the strokes that trained the model.
+    regions
+        Only pixels in these are scored: a mask that is 0 outside, or polygons by name.
     match_iou
         The least IoU at which two objects match.
     tolerance
@@ -70,6 +75,8 @@ def evaluate(
         reference_holds=reference_holds,
         unannotated=unannotated,
         ignore=ignore,
+        regions=regions,
+        background=background,
         clusters=pairing == "clusters",
         axes=axes,
         spacing=spacing,
@@ -78,9 +85,7 @@ def evaluate(
     if not isinstance(pairing, Pairing):
         pairing = pair(reading.table, pairing, reading.clues)
     planes = intensity_planes(image, reading.grid) if "mean_intensity" in chosen else []
-    return Evaluation(
-        reading, pairing.with_background(background), chosen, planes, match_iou, tolerance
-    )
+    return Evaluation(reading, pairing, chosen, planes, match_iou, tolerance)
 
 
 def _checked_measures(measures: str | Iterable[str], has_image: bool) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ Loader = Callable[[], dict[str, Any]]  # the prediction, the reference and their
 
 _FOR_READING = (
     *("prediction", "reference", "names", "prediction_holds", "reference_holds"),
-    *("unannotated", "ignore", "axes", "spacing", "unit"),
+    *("unannotated", "ignore", "regions", "background", "axes", "spacing", "unit"),
 )
 
 
@@ -38,7 +38,12 @@ def evaluate_series(
     """Yield each name with its result or its fault. `options` are those of `evaluate`."""
     if len(loaders) > 1:
         options = _agreed(loaders, options)
-    yield from _each(loaders, "Scoring", lambda masks: evaluate(**masks, **options))
+    yield from _each(loaders, "Scoring", lambda masks: evaluate(**_merged(masks, options)))
+
+
+def _merged(own: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+    """What one image says of itself holds where `options` leave it open."""
+    return options | own | {key: value for key, value in options.items() if value != "auto"}
 
 
 def _each(
@@ -75,19 +80,26 @@ def _agreed(loaders: Mapping[Any, Loader], options: dict[str, Any]) -> dict[str,
     shared = Clues(
         comparable=all(c.comparable for c in clues),
         prediction_is_bool=all(c.prediction_is_bool for c in clues),
-        black_could_be_object=2 * sum(c.black_could_be_object for c in clues) > len(clues),
+        background=_shared_background(list(glances.values())),
     )
     pairing: Pairing = pair(table, options.get("pairing", "auto"), shared)
     if pairing.rule == "clusters":  # numbered anew in each image
-        background = options.get("background")
-        background = pairing.background if background is None else background
-        return options | {"pairing": "clusters", "background": background}
+        return options | {"pairing": "clusters", "background": pairing.background}
     return options | {"pairing": replace(pairing, expected=tuple(table.columns.tolist()))}
+
+
+def _shared_background(glances: list[_Glance]) -> int | None:
+    """The commonest. A reference with one value only may be all object, and counts last."""
+    telling = [g for g in glances if g.table.shape[1] > 1] or glances
+    votes = sorted(g.clues.background for g in telling if g.clues.background is not None)
+    return max(votes, key=votes.count, default=None)
 
 
 def _glances(loaders: Mapping[Any, Loader], options: dict[str, Any]) -> dict[Any, _Glance]:
     def glance(masks: dict[str, Any]) -> _Glance:
-        given = {key: value for key, value in (masks | options).items() if key in _FOR_READING}
+        given = {
+            key: value for key, value in _merged(masks, options).items() if key in _FOR_READING
+        }
         reading = read_masks(**given, clusters=options.get("pairing") == "clusters")
         sides = {"prediction_holds": reading.prediction, "reference_holds": reading.reference}
         holds = {key: "objects" if s.has_object_ids else "classes" for key, s in sides.items()}

@@ -1,37 +1,11 @@
-"""Results as tables for people: headings, rounding, and rows that say where they came from."""
-
-from typing import Any
+"""Results as tables: the telling columns first, and rows that say where they came from."""
 
 import pandas as pd
 
-from .result import DESCRIPTIVE, Evaluation
+from .result import Evaluation
+from .wording import DESCRIPTIVE
 
 LEADING = ["auma", "ruma", "iou", "dice"]  # the area error never stands without the overlap
-UNDEFINED = "–"
-
-_WORDS = {"auma": "AUMA", "ruma": "RUMA", "iou": "IoU", "f1": "F1", "f": "F", "95": "95%"}
-_IN_3D = {"area": "volume", "perimeter": "surface", "form factor": "sphericity"}
-_SHARES = ("iou", "dice", "precision", "recall", "f1", "boundary_f")
-
-
-def heading(column: str, is_volume: bool = False) -> str:
-    text = " ".join(_WORDS.get(word, word) for word in column.split("_"))
-    for flat, solid in _IN_3D.items() if is_volume else ():
-        text = text.replace(flat, solid)
-    return text[:1].upper() + text[1:]
-
-
-def shown(value: Any, column: str = "") -> str:
-    """A cell as text. Exported tables keep every digit, and RUMA as a fraction."""
-    if isinstance(value, str):
-        return value
-    if pd.isna(value):
-        return UNDEFINED
-    if column.startswith("ruma"):
-        return f"{value:,.1%}"
-    if column in _SHARES:
-        return f"{value if value == 1 else min(value, 0.999):.3f}"  # only perfect reads as 1
-    return f"{value:,.0f}" if value == int(value) or abs(value) >= 100 else f"{value:.3g}"
 
 
 def figures(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""What a mask's numbers stand for: classes or single objects, and whether 0 is unannotated."""
+"""What a mask's numbers stand for: classes or single objects."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..defaults import MAX_CLASSES, MAX_CLUSTERS
-from .boundaries import outline
 from .counting import Overlaps, looked_up
-from .masks import Mask, not_a_mask, pieces_of
+from .masks import Mask, not_a_mask
 
 BACKGROUND, OBJECTS = 0, 1  # the two classes of a mask with one id per object
 
@@ -46,17 +45,20 @@ class Side:
 
 def evidently_objects(mask: Mask) -> bool:
     """Whether the mask alone shows that it has one id per object."""
-    return int(np.count_nonzero(mask.values)) >= _FEWEST_EVIDENT_OBJECTS and _could_be_objects(mask)
+    return int(np.count_nonzero(mask.values)) >= _FEWEST_EVIDENT_OBJECTS and could_be_objects(mask)
 
 
 def holds_objects(mask: Mask, other: Mask, found: Overlaps) -> bool:
-    """Whether `mask` has one id per object. `found` has its codes first and the other's second."""
-    if not _could_be_objects(mask):
+    """Whether a predicted `mask` has one id per object, given the reference `other`.
+
+    `found` has the prediction's codes first.
+    """
+    if not could_be_objects(mask):
         return False
     if len(mask.values) > _FEW or evidently_objects(other):
         return True
     if evidently_objects(mask):  # unless the other has as many classes, each in several pieces
-        return len(other.values) != len(mask.values) or _could_be_objects(other)
+        return len(other.values) != len(mask.values) or could_be_objects(other)
     if len(other.values) != 2:
         return False
     # Two or three patches are objects if the other mask gives several of them its one class.
@@ -72,52 +74,7 @@ def check_classes(mask: Mask, may_be_clusters: bool) -> None:
         raise not_a_mask(mask.name)
 
 
-def zero_is_unannotated(prediction: Mask, reference: Mask, found: Overlaps) -> bool:
-    """Whether the reference is like painted strokes: the prediction's class ids, and 0 between."""
-    if reference.values[0] != 0 or not 3 <= len(reference.values) <= MAX_CLASSES + 1:
-        return False
-    annotated, predicted = reference.values[1:], prediction.values
-    if len(predicted) > MAX_CLASSES + 1 or not np.isin(annotated, predicted).all():
-        return False
-    table = _dense(found, prediction, reference)
-    main = predicted[table.argmax(axis=0)]
-    if 0 in main:  # the prediction has a class 0 too
-        return False
-    same_classes = len(annotated) == np.count_nonzero(predicted) == len(set(main[1:].tolist()))
-    if not (same_classes or (main[1:] == annotated).all()):
-        return False
-    # Otherwise a wide 0 with next to no predicted objects is background, and a class was missed.
-    objects = table[predicted > max(predicted[0], 1)]
-    is_wide = reference.counts[0] > 2 * reference.counts[1]
-    return bool(
-        objects[:, 0].sum() > 0.2 * objects.sum() or (main[1] == annotated[0] and not is_wide)
-    )
-
-
-def is_painted_in_strokes(reference: Mask, unannotated: int) -> bool:
-    """Whether little is annotated, and its classes seldom meet, as they do along any outline."""
-    is_annotated = reference.values != unannotated
-    if reference.counts[is_annotated].sum() > reference.counts.sum() / 2:
-        return False
-    annotated = looked_up(is_annotated, reference.codes)
-    numbers = reference.codes.astype(np.min_scalar_type(len(reference.values))) + 1
-    meeting = np.count_nonzero(outline(numbers, annotated))
-    return bool(meeting < 0.1 * np.count_nonzero(outline(annotated)))
-
-
-def black_could_be_object(mask: Mask) -> bool:
-    """Whether a two-level mask shows dark shapes on one connected, surrounding light ground."""
-    if len(mask.values) != 2 or mask.values[0] != 0 or mask.counts[1] <= mask.counts[0]:
-        return False
-    rim = [mask.codes[..., [0, -1]].ravel(), mask.codes[..., [0, -1], :].ravel()]
-    if np.concatenate(rim).mean() < 0.7:
-        return False
-    frames = map(pieces_of, mask.codes)
-    largest = sum(sizes[codes == 1].max(initial=0) for codes, sizes in frames)
-    return bool(largest >= 0.8 * mask.counts[1])
-
-
-def _could_be_objects(mask: Mask) -> bool:
+def could_be_objects(mask: Mask) -> bool:
     is_object = mask.values != _background_of_objects(mask)
     count = int(is_object.sum())
     if count < 2:

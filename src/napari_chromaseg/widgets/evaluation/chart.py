@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from napari import Viewer
 from napari.utils.theme import get_theme
 
-from ...evaluation.tables import heading, shown
+from ...evaluation.wording import heading, shown
 from ..controls import shortened
 from .table import ROW_NAME_LENGTH
 

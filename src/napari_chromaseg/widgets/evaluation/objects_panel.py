@@ -7,7 +7,7 @@ from napari.layers import Labels, Layer
 
 from ...defaults import SMALLEST_OBJECT
 from ...errors import InputError
-from ...evaluation.tables import shown
+from ...evaluation.wording import shown
 from ...measurement.grid import Grid, on_one_grid
 from ...measurement.objects import Objects, find_objects
 from ..base import BaseWidget

@@ -9,7 +9,8 @@ from magicgui.widgets import Container
 from napari.layers import Labels, Layer
 
 from ...evaluation.result import Evaluation
-from ...evaluation.tables import LEADING, class_rows, figures, shown
+from ...evaluation.tables import LEADING, class_rows, figures
+from ...evaluation.wording import shown
 from ..base import BaseWidget
 from ..controls import Choice, Folded, column, heading, note, row
 from ..jobs import JobRunner

@@ -11,7 +11,7 @@ from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Q
 from qtpy.QtGui import QClipboard
 from qtpy.QtWidgets import QApplication, QFileDialog, QHeaderView, QScrollBar, QTableView
 
-from ...evaluation.tables import heading, shown
+from ...evaluation.wording import heading, shown
 from ...io.tables import as_text, write_csv
 from ..base import BaseWidget
 from ..controls import shortened
