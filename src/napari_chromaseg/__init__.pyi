@@ -1,5 +1,6 @@
 from .errors import InputError as InputError
 from .evaluation.scoring import evaluate as evaluate
+from .evaluation.spot_check.check import SpotCheck as SpotCheck
 from .io.finding import find_images as find_images
 from .io.models import load as load
 from .io.outlines import read_outlines as read_outlines
