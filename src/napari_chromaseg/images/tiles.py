@@ -127,7 +127,7 @@ class TiledResult:
         from dask.highlevelgraph import HighLevelGraph
 
         image, margin = self.image, self.operation.margin
-        edges = _edges(image, self.operation.tile_shape, margin)
+        edges = tile_edges(image, self.operation.tile_shape, margin)
         sides = {axis: tuple(np.diff(e).tolist()) for axis, e in zip(SPACE, edges, strict=True)}
 
         def chunks(axes: str, shape: Shape) -> tuple[Shape, ...]:
@@ -184,7 +184,7 @@ class TiledResult:
 
 def grid(image: Image, tile_shape: Shape | None = None, margin: Shape = NO_MARGIN) -> list[Tile]:
     """The tiles of all frames, in reading order. Each starts at a multiple of `tile_shape`."""
-    sides = [[slice(*pair) for pair in pairwise(e)] for e in _edges(image, tile_shape, margin)]
+    sides = [[slice(*pair) for pair in pairwise(e)] for e in tile_edges(image, tile_shape, margin)]
     return [Tile(frame, box) for frame in image.frames for box in product(*sides)]
 
 
@@ -196,7 +196,8 @@ def read_block(
     return _prepared(image, stored, tile.inside(margin))
 
 
-def _edges(image: Image, tile_shape: Shape | None, margin: Shape) -> list[list[int]]:
+def tile_edges(image: Image, tile_shape: Shape | None, margin: Shape) -> list[list[int]]:
+    """Where tiles begin and end, along Z, Y and X."""
     tile_shape = tile_shape or ((8, 256, 256) if image.is_volume else (1, 512, 512))
     edges = []
     for size, step, width in zip(image.extent, tile_shape, margin, strict=True):

@@ -16,7 +16,7 @@ from ..images.threads import one_blas_thread
 from ..images.tiles import TiledResult
 from ..model import Model
 from ..storage.archive import State
-from .corrections import corrected
+from .corrections.scorer import corrected
 from .fitting import classify_afresh, fit_pipeline
 from .migrations import migrated
 from .pipeline import Pipeline
@@ -239,6 +239,7 @@ class PixelClassifier(Model):
         checked = self.pipeline.accept(image, axes, spacing)
         scorer = self.pipeline.scorer(checked)
         if strokes is not None:
-            scorer = corrected(scorer, checked, Strokes.of(strokes), self.classes)
+            has_depth = self.signature.is_volume
+            scorer = corrected(scorer, checked, Strokes.of(strokes), self.classes, has_depth)
         classes = np.array(self.classes, np.min_scalar_type(self.classes[-1]))
         return checked, Segmenter(scorer, classes)

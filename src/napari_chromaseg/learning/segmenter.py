@@ -29,6 +29,9 @@ class Scorer(Protocol):
     @property
     def tile_shape(self) -> Shape: ...
 
+    @property
+    def transform_of(self) -> TransformOf: ...
+
     def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
         """float32 (classes - 1, Z, Y, X): log-odds of each later class against the first.
 

@@ -106,7 +106,7 @@ def _locate(image: Image, strokes: Strokes) -> _Located:
         indices = strokes.indices[strokes.ids == class_id][::step]
         frames, points = places_of(image, indices)
         planes |= set(np.flatnonzero(np.bincount(frames * depth + points[:, 0])).tolist())
-        numbers = _stroke_numbers(image, frames, points, max(_CELL, step))
+        numbers = stroke_numbers(image, frames, points, max(_CELL, step))
         same = np.ones(len(indices), np.int64)
         parts.append((indices, same * class_id, numbers + first_number, same * count / len(same)))
         first_number += numbers.max() + 1
@@ -123,7 +123,8 @@ def places_of(image: Image, indices: np.ndarray) -> PixelPositions:
     return PixelPositions(frames, np.array([along.get(axis, zeros) for axis in SPACE]).T)
 
 
-def _stroke_numbers(image: Image, frames: np.ndarray, points: np.ndarray, cell: int) -> np.ndarray:
+def stroke_numbers(image: Image, frames: np.ndarray, points: np.ndarray, cell: int) -> np.ndarray:
+    """A number for each pixel, shared by those whose cells of this size are connected."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

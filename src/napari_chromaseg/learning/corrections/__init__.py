@@ -1,0 +1,1 @@
+"""Local fixes: an image's own strokes mend the wrong patches that they touch."""

@@ -1,0 +1,158 @@
+"""The wrong patch that a seed lies on: what touches it, resembles it and is as doubtful."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...images.tiles import Tile, read_block
+from ..features.filters import blur
+from ..network.inference import best_class
+from .growing import BLOCKED, FREE, WANTED, grow
+from .seeds import Seed
+from .sparse import SparseClasses
+from .tiles import ScoredTiles
+
+# In pixels. Most patches end within the surroundings, which also say what is usual nearby.
+_SURROUNDINGS, _REACH, _WIDE_REACH = 48, 120, 480
+_FARTHEST = 960  # the distance that alone would stop a wide patch
+_MOST_VOXELS = 2**21  # in a window
+# A colour is as unlike the seed's as can be at the sum of these shares: of the surroundings'
+# spread, of the seed's own, and of the seed's distance from the wrong class's usual colour.
+_OF_SURROUNDINGS, _OF_SEED, _OF_CONTRAST = 0.5, 1.0, 0.6
+_LEAST_COLOUR_SPREAD = 1e-4
+# Likewise for a lead of the wrong class, in log-odds, beyond its lead at the seed.
+_LEAD, _OF_USUAL_LEAD = 1.0, 0.3
+_EDGE = 0.8  # the unlikeness from which a neighbour lies beyond a real edge
+_MOSTLY_CLOSED = 0.1  # the share of an outline that may lack a real edge
+_NO_SHIFT, _EVERY_PIXEL = np.zeros(3, np.int64), np.ones(3, np.int64)
+
+
+class _Window(NamedTuple):
+    corner: np.ndarray
+    colours: np.ndarray  # (axes, Z, Y, X), smoothed
+    lead: np.ndarray  # of the wrong class over the right one
+    states: np.ndarray
+
+
+class _Likeness(NamedTuple):
+    colour: np.ndarray
+    colour_tolerance: float
+    lead: float
+    lead_tolerance: float
+
+    def unlikeness(self, window: _Window) -> np.ndarray:
+        excess = np.maximum(window.lead - self.lead, 0) / self.lead_tolerance
+        total = excess * excess
+        for plane, own in zip(window.colours, self.colour, strict=True):
+            total += np.square((plane - own) / self.colour_tolerance)
+        return np.asarray(np.sqrt(total))
+
+
+@dataclass(frozen=True, eq=False)
+class PatchFinder:
+    tiles: ScoredTiles
+    painted: SparseClasses
+    class_count: int
+    aspect: np.ndarray  # a pixel's size along Z, Y and X, over the smallest; infinite across planes
+
+    def patch(self, seed: Seed) -> np.ndarray:
+        """The patch's (pixels, 3) positions in the seed's frame."""
+        window = self._window(seed, _SURROUNDINGS)
+        likeness = _likeness(window, seed)
+        patch, _ = self._grown(seed, window, likeness, _REACH)
+        if not self._goes_beyond(patch, seed, _SURROUNDINGS):
+            return patch
+        # A large patch is taken only if it has real edges. Otherwise the fix stays small.
+        for reach in (_REACH, _WIDE_REACH):
+            wide = self._window(seed, reach)
+            patch, unlikeness = self._grown(seed, wide, likeness, _FARTHEST)
+            if (
+                _open_share(patch - wide.corner, wide, unlikeness, self.tiles.image.extent)
+                < _MOSTLY_CLOSED
+            ):
+                return patch
+            if not self._goes_beyond(patch, seed, reach):
+                break
+        return self._grown(seed, window, likeness, _SURROUNDINGS)[0]
+
+    def _grown(
+        self, seed: Seed, window: _Window, likeness: _Likeness, reach: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        unlikeness, per_step = likeness.unlikeness(window), np.nan_to_num(self.aspect) / reach
+        region = grow(window.states.copy(), unlikeness, seed.points - window.corner, per_step)
+        return region + window.corner, unlikeness
+
+    def _half_sides(self, reach: int) -> np.ndarray:
+        extent = self.tiles.image.extent
+        sides = reach / self.aspect
+        while np.minimum(2 * sides + 1, extent).prod() > _MOST_VOXELS:
+            sides *= 0.9
+        return np.asarray(sides, np.int64)
+
+    def _goes_beyond(self, patch: np.ndarray, seed: Seed, reach: int) -> bool:
+        beyond = np.maximum(
+            seed.points.min(axis=0) - patch.min(axis=0), patch.max(axis=0) - seed.points.max(axis=0)
+        )
+        return bool((beyond >= np.maximum(self._half_sides(reach), 1)).any())
+
+    def _window(self, seed: Seed, reach: int) -> _Window:
+        image, sides = self.tiles.image, self._half_sides(reach)
+        corner = np.maximum(seed.points.min(axis=0) - sides, 0)
+        end = np.minimum(seed.points.max(axis=0) + sides + 1, image.extent)
+        tile = Tile(self.tiles.frames[seed.frame], tuple(map(slice, corner.tolist(), end.tolist())))
+
+        block, missing = read_block(image, tile)
+        sharp = self.tiles.scorer.transform_of(tile.frame).apply(block)
+        colours, blurred = np.empty_like(sharp), (self.aspect < 2).astype(np.int64)
+        for plane, smooth in zip(sharp, colours, strict=True):
+            blur(plane, smooth, blurred, _NO_SHIFT, _EVERY_PIXEL)
+
+        scores = self.tiles.of_window(tile, self.class_count - 1)
+        wrong, right = (
+            scores[k - 1] if k else np.float32(0) for k in (seed.predicted, seed.target)
+        )
+        state_of = np.full(self.class_count, BLOCKED, np.uint8)
+        state_of[[seed.predicted, seed.target]] = FREE, WANTED
+        states = state_of.take(best_class(scores))
+        entries, points = self.painted.within(tile)
+        states[points] = np.where(self.painted.targets[entries] == seed.target, WANTED, BLOCKED)
+        if missing is not None:
+            states[missing] = BLOCKED
+        return _Window(corner, colours, wrong - right, states)
+
+
+def _likeness(window: _Window, seed: Seed) -> _Likeness:
+    at = tuple((seed.points - window.corner).T)
+    own, lead = window.colours[:, *at], float(window.lead[at].mean())
+    colour = own.mean(axis=1)
+    some = np.s_[..., ::2, ::2]
+    around = window.colours[some].reshape(len(colour), -1)
+    is_usual = window.states[some].ravel() == FREE
+    contrast, usual_lead = 0.0, lead
+    if is_usual.any():
+        contrast = float(np.linalg.norm(around @ is_usual / is_usual.sum() - colour))
+        usual_lead = float(window.lead[some].ravel()[is_usual].mean())
+    tolerance = _OF_SURROUNDINGS * _spread(around) + _OF_SEED * _spread(own)
+    tolerance += _OF_CONTRAST * contrast + _LEAST_COLOUR_SPREAD
+    return _Likeness(colour, tolerance, lead, _LEAD + _OF_USUAL_LEAD * max(usual_lead - lead, 0))
+
+
+def _spread(colours: np.ndarray) -> float:
+    return float(np.sqrt(colours.var(axis=1).sum()))
+
+
+def _open_share(
+    points: np.ndarray, window: _Window, unlikeness: np.ndarray, extent: tuple[int, ...]
+) -> float:
+    """The share of a region's outline at which there is no edge, or the window cuts it off."""
+    from scipy.ndimage import binary_dilation
+
+    region = np.zeros(window.states.shape, bool)
+    region[*points.T] = True
+    outline = binary_dilation(region) & ~region
+    is_open = outline & (window.states == FREE) & (unlikeness < _EDGE)
+    at_start, at_end = points == 0, points == np.subtract(region.shape, 1)
+    cut = (at_start & (window.corner > 0)) | (at_end & (window.corner + region.shape < extent))
+    cut_off = np.count_nonzero(cut[:, np.greater(region.shape, 1)])
+    return (np.count_nonzero(is_open) + cut_off) / max(np.count_nonzero(outline) + cut_off, 1)
