@@ -137,8 +137,8 @@ def test_micromanager_positions_in_one_file_need_no_axes(tmp_path):
     path = tmp_path / "a_MMStack.ome.tif"
     write_micromanager(path, recording(0, range(3)) + recording(1, range(3)), size=0)
     image = cs.open_image(path)
-    assert (image.axes, image.shape, image.spacing) == ("PTCYX", (2, 3, 2, 8, 9), None)
-    assert_array_equal(list(images_in(path).values()), image.data)
+    assert (image.axes, image.shape, image.spacing) == ("TPCYX", (3, 2, 2, 8, 9), None)
+    assert_array_equal(list(images_in(path).values()), image.data.swapaxes(0, 1))
 
 
 @pytest.mark.parametrize("zarr_format", [2, 3])

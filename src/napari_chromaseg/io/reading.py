@@ -116,6 +116,12 @@ def open_image(
         return replace(image, unit=checked_unit(unit)) if unit else image
 
 
+def open_pixels(path: ImageName, level: int = 0) -> Any:
+    """An image's bare array, whether or not its axes are known. A large one stays on disk."""
+    with _opened(path, level) as source:
+        return source.pixels()
+
+
 def read_labels(path: ImageName, photo: ImageName | None = None, level: int = 0) -> ImageArray:
     """A mask or painted labels as whole numbers, without a channel axis.
 

@@ -7,6 +7,7 @@ import glob
 from collections import defaultdict
 from functools import lru_cache, partial
 from itertools import product
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,6 +37,7 @@ Planes = dict[Place, tuple[Path, int]]  # with the file and the page's offset in
 class _Index(NamedTuple):
     labels: list[str]  # of the positions
     rows: list[list[int]]  # channel, slice, frame, position and offset
+    order: str  # of the axes, as tifffile and so napari have them
 
 
 def has_index(path: Path) -> bool:
@@ -57,11 +59,16 @@ def open_series(path: Path, series: str | None, level: int) -> ImageSource:
     if len(grids) > 1:
         chosen_series(positions, None)
     steps = grids.pop()
-    sizes = {a: len(s) for a, s in zip("PTZC", (chosen, *steps), strict=True) if len(s) > 1}
+    order = _index(*version_of(path)).order
+    along = dict(zip("PTZC", (range(len(chosen)), *steps), strict=True))
+    sizes = {axis: len(along[axis]) for axis in order if len(along[axis]) > 1}
+    places = product(*map(along.__getitem__, order))
+    pages = [
+        chosen[p][t, z, c] for p, t, z, c in map(itemgetter(*map(order.index, "PTZC")), places)
+    ]
     with TiffFile(_files(chosen[0])[0]) as tiff:
         page: Any = tiff.pages.first
         stated = stated_in(tiff, page)
-    pages = [planes[place] for planes in chosen for place in product(*steps)]
     files = {file: file.stat().st_size for planes in chosen for file in _files(planes)}
     if any(offset + sum(page.databytecounts) > files[file] for file, offset in pages):
         raise ValueError("it ends before its pixels do")
@@ -98,7 +105,7 @@ def _positions(files: list[Path]) -> dict[str, Planes]:
     found: dict[int, Planes] = defaultdict(dict)
     names = {}
     for file in files:
-        labels, rows = _index(*version_of(file))
+        labels, rows, _ = _index(*version_of(file))
         for channel, plane, time, position, offset in rows:
             found[position].setdefault((time, plane, channel), (file, offset))
             names[position] = labels[position] if position < len(labels) else f"Pos{position}"
@@ -113,7 +120,9 @@ def _index(path: Path, _modified: int, _size: int) -> _Index:
     stages = summary.get("StagePositions") or summary.get("InitialPositionList") or ()
     labels = distinct_names([stage.get("Label", stage.get("label")) for stage in stages], "Pos")
     rows = stated["IndexMap"].tolist() if "IndexMap" in stated and "Frames" in summary else []
-    return _Index(labels, [row for row in rows if row[-1]])
+    outer = "TP" if summary.get("TimeFirst", True) else "PT"
+    inner = "ZC" if summary.get("SlicesFirst", True) else "CZ"
+    return _Index(labels, [row for row in rows if row[-1]], outer + inner)
 
 
 def _files(planes: Planes) -> tuple[Path, ...]:

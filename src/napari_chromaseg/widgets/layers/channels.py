@@ -9,9 +9,11 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
 from ...images.image import loaded
+from .origins import channels_in_file, memory_owner, origin_of
 from .outputs import is_output
 from .placement import Placement, pixels_of, shape_of
 
+CHANNEL_SEPARATOR = ": "  # in a layer's name, as napari-ome-zarr has it too
 _SPLIT_SUFFIX = re.compile(r"( layer \d+| \[\d+\])+$")  # what napari adds to the name
 
 
@@ -35,7 +37,10 @@ def is_input_image(layer: Layer) -> bool:
 
 def stem(layer: Layer) -> str:
     """The name that the layer had before it was split."""
-    return _SPLIT_SUFFIX.sub("", layer.name) or layer.name
+    name = _SPLIT_SUFFIX.sub("", layer.name) or layer.name
+    origin = origin_of(layer)
+    is_split = origin and origin.path and (origin.channel or channels_in_file(layer))
+    return (is_split and name.partition(CHANNEL_SEPARATOR)[0]) or name
 
 
 def possible_channels(layers: Sequence[Layer], layer: Layer) -> list[Layer]:
@@ -57,10 +62,10 @@ def possible_channels(layers: Sequence[Layer], layer: Layer) -> list[Layer]:
 def sibling_channels(layers: Sequence[Layer], layer: Layer) -> list[Layer]:
     """The layers that seem to be one image with `layer`.
 
-    napari shows channels in different colours, each added to the first. Images that merely have
-    the same size cover each other instead.
+    The channels of a file belong together. Otherwise, napari shows channels in different colours,
+    each added to the first, while images that merely have the same size cover each other.
     """
-    if not any(other.blending == "additive" for other in layers):
+    if not (channels_in_file(layer) or any(other.blending == "additive" for other in layers)):
         return [layer]
     groups: list[list[Layer]] = []
     for other in possible_channels(layers, layer):
@@ -72,19 +77,19 @@ def sibling_channels(layers: Sequence[Layer], layer: Layer) -> list[Layer]:
     return _in_stored_order(next((group for group in groups if layer in group), [layer]))
 
 
-def memory_owner(array: np.ndarray) -> np.ndarray:
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return array
-
-
 def _belongs(layer: Layer, group: list[Layer]) -> bool:
     first = group[0]
+    count, origins = channels_in_file(first), [origin_of(member) for member in (layer, *group)]
+    if count > 1 and origins[0] and origins[1] and origins[0].path:
+        is_repeat = len(group) >= count or (origins[0].channel and origins[0] in origins[1:])
+        return origins[0].ref == origins[1].ref and channels_in_file(layer) > 0 and not is_repeat
     is_added = layer.blending == "additive"
     new_colour = all(layer.colormap.name != other.colormap.name for other in group)
     if _share_memory([first, layer]) and stem(layer) == stem(first):
         return is_added or first.blending == "additive"
-    return is_added and new_colour and layer.source.path in (None, first.source.path)
+    if layer.source.path and layer.source.path == first.source.path:  # in a format not ours
+        return is_added and (new_colour or stem(layer) not in map(stem, group))
+    return is_added and new_colour and not layer.source.path and not channels_in_file(layer)
 
 
 def _share_memory(layers: list[Layer]) -> bool:
@@ -99,4 +104,7 @@ def _in_stored_order(group: list[Layer]) -> list[Layer]:
     """The file's order, also after the user has moved layers, so that a model fits the file."""
     if _share_memory(group):
         return sorted(group, key=lambda layer: pixels_of(layer).ctypes.data)
-    return group
+    places = {
+        layer: origin.channel for layer in group if (origin := origin_of(layer)) and origin.channel
+    }
+    return sorted(group, key=places.__getitem__) if len(places) == len(group) else group

@@ -1,5 +1,6 @@
 """The file that a layer came from, which napari forgets when the user splits its channels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,14 +12,17 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
 from ...errors import InputError
-from ...images.axes import CHANNEL, Shape
-from ...io.info import FileInfo
-from ...io.reading import describe
-from .channels import memory_owner
+from ...images.axes import CHANNEL, Shape, size_of
+from ...io.folders import relative_name
+from ...io.info import FileInfo, version_of
+from ...io.patterns import Stacking
+from ...io.reading import describe, series_in
+from ...io.references import ImageRef, absolute
 from .placement import pixels_of
 
 PLUGIN = "napari-chromaseg"
 OWN_READER = "chromaseg"  # as opposed to one of napari's reader plugins
+_NAPARI_READER = "napari"
 ORIGIN_KEY = "chromaseg_origin"  # in the metadata of layers that we open
 
 
@@ -30,6 +34,28 @@ class Origin:
     reader: str | None = None
     sample: str | None = None  # the key of one of ours
     channel: tuple[int, int] | None = None  # axis and index
+    series: str | None = None  # which of the file's images
+    joined: tuple[str, ...] = ()  # the further files of a set, relative to the first one's folder
+    stacking: Stacking = ()
+
+    def __post_init__(self) -> None:
+        # JSON gives lists.
+        object.__setattr__(self, "joined", tuple(self.joined))
+        object.__setattr__(self, "stacking", tuple((a, tuple(s)) for a, s in self.stacking))
+
+    @classmethod
+    def of(cls, ref: ImageRef) -> "Origin":
+        """An image as our own reader gives it."""
+        joined = tuple(relative_name(file, ref.path.parent) for file in ref.files[1:])
+        return cls(str(ref.path), OWN_READER, None, None, ref.series, joined, ref.stacking)
+
+    @property
+    def ref(self) -> ImageRef | None:
+        if self.path is None:
+            return None
+        first = absolute(self.path)
+        files = (first, *(absolute(first.parent / name) for name in self.joined))
+        return ImageRef(files, self.series, self.stacking)
 
 
 class _Whole(NamedTuple):
@@ -64,17 +90,46 @@ def origin_of(layer: Layer) -> Origin | None:
 
 def file_info(layer: Layer) -> FileInfo | None:
     """What the file says about the pixels of this layer, which may be one of its channels."""
-    origin = origin_of(layer)
-    if not (origin and origin.path and Path(origin.path).exists()):
-        return None
-    info = _described(origin.path, Path(origin.path).stat().st_mtime_ns)
+    info = _described([layer])
     shape = tuple(pixels_of(layer).shape)
     if info is None or tuple(info.shape) == shape:
         return info
     kept = [i for i, axis in enumerate(info.axes or "") if axis not in CHANNEL]
     if info.axes and tuple(info.shape[i] for i in kept) == shape:
-        return FileInfo(shape, "".join(info.axes[i] for i in kept), info.spacing, info.unit)
+        axes = "".join(info.axes[i] for i in kept)
+        return replace(info, shape=shape, axes=axes, channel_names=None)
     return None
+
+
+def stated_for(layers: Sequence[Layer]) -> dict[str, Any]:
+    """Fields for the `Image` of these layers, just as a folder run reads them from its files."""
+    info = _described(layers)
+    if info is None or file_info(layers[0]) is None:
+        return {}
+    names = info.channel_names
+    channels = [origin.channel for origin in map(origin_of, layers) if origin and origin.channel]
+    if names and len(channels) == len(layers) and len(names) > max(i for _, i in channels):
+        names = tuple(names[index] for _, index in channels)
+    elif len(layers) > 1 or file_info(layers[0]) != info:
+        names = names if len(names or ()) == len(layers) else None
+    is_as_stored = pixels_of(layers[0]).dtype.kind in "ui"
+    return {
+        "channel_names": names,
+        "bit_depth": info.bit_depth if is_as_stored else None,
+        "frame_interval": info.frame_interval,
+    }
+
+
+def channels_in_file(layer: Layer) -> int:
+    """How many channels there are in the file that this layer is a single channel of; else 0."""
+    whole, own = _described([layer]), file_info(layer)
+    return size_of(CHANNEL, str(whole.axes), whole.shape) if whole and own and own != whole else 0
+
+
+def memory_owner(array: np.ndarray) -> np.ndarray:
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
 
 
 def _stated_origin(layer: Layer) -> Origin | None:
@@ -84,12 +139,39 @@ def _stated_origin(layer: Layer) -> Origin | None:
     source = layer.source
     if source.sample and source.sample[0] == PLUGIN:
         return Origin(sample=source.sample[1])
-    return Origin(str(source.path), source.reader_plugin) if source.path else None
+    if not source.path:
+        return None
+    path = Path(source.path)
+    is_napari = source.reader_plugin == _NAPARI_READER and path.is_file()
+    series = _series_shown_by_napari(*version_of(path)) if is_napari else None
+    return Origin(str(source.path), source.reader_plugin, series=series)
 
 
-@lru_cache(maxsize=64)
-def _described(path: str, _modified: int) -> FileInfo | None:
+@lru_cache(maxsize=256)
+def _series_shown_by_napari(path: Path, _modified: int, _size: int) -> str | None:
+    """Of a TIFF with several images, napari opens the first."""
     try:
-        return describe(path)
+        found = series_in(path)
+    except InputError:
+        return None
+    is_one = len(found) < 2 or _description(ImageRef.of(path), version_of(path))
+    return None if is_one else next((s.name for s in found if s.files[0] == path), None)
+
+
+def _described(layers: Sequence[Layer]) -> FileInfo | None:
+    refs = [*dict.fromkeys(origin and origin.ref for origin in map(origin_of, layers))]
+    known = [ref for ref in refs if ref and ref.path.exists()]
+    if len(known) < len(refs):
+        return None
+    ref = known[0]
+    if known[1:]:  # a file per channel
+        ref = ImageRef.of(ImageRef.of_files([channel.path for channel in known]), ref.series)
+    return _description(ref, version_of(ref.path))
+
+
+@lru_cache(maxsize=256)
+def _description(ref: ImageRef, _version: object) -> FileInfo | None:
+    try:
+        return describe(ref)
     except InputError:  # a format that only a reader plugin knows
         return None
