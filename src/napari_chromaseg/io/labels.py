@@ -37,4 +37,4 @@ def _merged(channels: np.ndarray) -> np.ndarray:
     if has_alpha and not channels[-1].all():
         # Black paint on a transparent layer is still paint.
         return np.where(channels[-1] > 0, np.maximum(labels, 1), 0)
-    return labels
+    return np.asarray(labels)

@@ -66,7 +66,8 @@ class FilePattern:
         """The images, the files that only have an unwanted value, and those that do not fit."""
         groups: dict[tuple[Path, tuple[str, ...]], list[tuple[tuple[str, ...], Path]]] = {}
         titles = {}
-        unwanted, unmatched = [], []
+        unwanted: list[Path] = []
+        unmatched: list[Path] = []
         for file in files:
             tail = "/".join(file.parts[-1 - self._depth :])
             if match := self._regex.fullmatch(tail):

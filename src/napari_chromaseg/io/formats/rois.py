@@ -102,15 +102,9 @@ def _geometry(roi: ImagejRoi) -> BaseGeometry:
     if roi.multi_coordinates is not None:
         return enclosed(_rings(roi.multi_coordinates))
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
-        x, y, width, height = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
-        return _box_or_oval(
-            roi,
-            *(
-                (roi.xd, roi.yd, roi.widthd, roi.heightd)
-                if roi.subpixelrect
-                else (x, y, width, height)
-            ),
-        )
+        if roi.subpixelrect:
+            return _box_or_oval(roi, roi.xd, roi.yd, roi.widthd, roi.heightd)
+        return _box_or_oval(roi, roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
     points = np.asarray(roi.coordinates(), float)
     # Lines and points count from the pixels' centres, and areas from their corners.
     if roi.roitype == ROI_TYPE.POINT:

@@ -51,8 +51,7 @@ def _from_vendor(tiff: TiffFile, page: Any) -> Stated | None:
         return _from_micromanager(tiff, page)
     if tiff.is_metaseries:  # MetaMorph and ImageXpress
         plane = (tiff.metaseries_metadata or {}).get("PlaneInfo", {})
-        sizes = (plane.get(f"spatial-calibration-{axis}") for axis in "yx")
-        lengths = _flat(*sizes, plane.get("spatial-calibration-units"))
+        lengths = _flat(*(plane.get(f"spatial-calibration-{key}") for key in ("y", "x", "units")))
         return Stated(
             lengths if plane.get("spatial-calibration-state") else {},
             channel_names=[plane.get("_IllumSetting_")],

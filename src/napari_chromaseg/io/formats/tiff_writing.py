@@ -90,7 +90,8 @@ def _tiles(data: Any, position: tuple[int, ...], axes: str, shape: Any) -> Itera
 
 def _ome_notes(info: FileInfo, axes: str, shape: tuple[int, ...]) -> dict[str, Any]:
     unit = {"inch": "in", None: "pixel"}.get(info.unit, info.unit)
-    sizes, notes = by_axis(info.spacing), {}
+    sizes = by_axis(info.spacing)
+    notes: dict[str, Any] = {}
     for axis, size in sizes.items():
         notes |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": unit}
     if info.frame_interval:

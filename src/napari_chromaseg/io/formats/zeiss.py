@@ -69,13 +69,13 @@ def open_series(path: Path, series: str | None, level: int, as_labels: bool) -> 
     full = [block for block in scene.blocks if block.shrinkage == factors[0]]
     top, left = min(block.top for block in full), min(block.left for block in full)
     bottom, right = max(b.top + b.height for b in full), max(b.left + b.width for b in full)
-    frames: dict[tuple[int, ...], list[tuple[int, int, int, int, int]]] = defaultdict(list)
+    frames: dict[tuple[int, ...], list[tuple[int, ...]]] = defaultdict(list)
     ranks = {axis: {step: i for i, step in enumerate(steps)} for axis, steps in scene.steps.items()}
     for b in scene.blocks:
         if b.shrinkage == factor:
             place = (b.top - top, b.left - left, b.height + factor - 1, b.width + factor - 1)
             key = tuple(ranks[axis][b.steps.get(axis, 0)] for axis in ranks)
-            frames[key].append((b.entry, *(side // factor for side in place)))  # type: ignore[arg-type]
+            frames[key].append((b.entry, *(side // factor for side in place)))
     shown = [b for b in full if "C" not in fixed or ranks["C"][b.steps["C"]] == fixed["C"]]
     samples, dtype = min(shown[0].samples, 3), np.result_type(*{b.dtype for b in shown})
     flat = max((bottom - top) // factor, 1), max((right - left) // factor, 1)
@@ -195,5 +195,5 @@ def _from_zstd(entry: Any, data: bytes) -> np.ndarray:
     raw = np.frombuffer(zstd_decode(data[len(header) :]), np.uint8)
     if header[2:] and header[2] & 1:  # all the low bytes come first, and then the high ones
         raw = raw.reshape(2, -1).T.ravel()
-    values = raw.view(np.dtype(entry.dtype).base).reshape(entry.stored_shape)
+    values: np.ndarray = raw.view(np.dtype(entry.dtype).base).reshape(entry.stored_shape)
     return values[..., 2::-1] if values.shape[-1] > 1 else values

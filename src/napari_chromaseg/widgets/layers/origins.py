@@ -103,18 +103,18 @@ def file_info(layer: Layer) -> FileInfo | None:
 
 def stated_for(layers: Sequence[Layer]) -> dict[str, Any]:
     """Fields for the `Image` of these layers, just as a folder run reads them from its files."""
-    info = _described(layers)
-    if info is None or file_info(layers[0]) is None:
+    info, own = _described(layers), file_info(layers[0])
+    if info is None or own is None:
         return {}
-    names = info.channel_names
+    names = info.channel_names or ()
     channels = [origin.channel for origin in map(origin_of, layers) if origin and origin.channel]
-    if names and len(channels) == len(layers) and len(names) > max(i for _, i in channels):
-        names = tuple(names[index] for _, index in channels)
-    elif len(layers) > 1 or file_info(layers[0]) != info:
-        names = names if len(names or ()) == len(layers) else None
+    if len(channels) == len(layers):
+        names = tuple(names[index] for _, index in channels if index < len(names))
+    if own != info and len(names) != len(layers):  # some of the channels, and we know not which
+        names = ()
     is_as_stored = pixels_of(layers[0]).dtype.kind in "ui"
     return {
-        "channel_names": names,
+        "channel_names": names or None,
         "bit_depth": info.bit_depth if is_as_stored else None,
         "frame_interval": info.frame_interval,
     }
@@ -159,7 +159,7 @@ def _series_shown_by_napari(path: Path, _modified: int, _size: int) -> str | Non
 
 
 def _described(layers: Sequence[Layer]) -> FileInfo | None:
-    refs = [*dict.fromkeys(origin and origin.ref for origin in map(origin_of, layers))]
+    refs = [*dict.fromkeys((origin_of(layer) or Origin()).ref for layer in layers)]
     known = [ref for ref in refs if ref and ref.path.exists()]
     if len(known) < len(refs):
         return None
