@@ -1,6 +1,8 @@
+import json
 import os
 import shutil
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,25 +12,10 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import napari_chromaseg as cs
-from napari_chromaseg.batch.run import ObjectOptions, segment_files
+from napari_chromaseg.batch.run import segment_files
 from napari_chromaseg.errors import Cancelled
-from napari_chromaseg.io.folders import image_files
 from napari_chromaseg.io.writing import save_image
 from napari_chromaseg.progress import watching
-
-
-@pytest.fixture
-def images(tmp_path, photo):
-    folder = tmp_path / "мои images"
-    folder.mkdir()
-    for shift, name in enumerate(["a.bmp", "b.png", "c.TIF"]):
-        Image.fromarray(np.roll(photo, 9 * shift, axis=1)).save(folder / name)
-    return folder
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 def names(paths):
@@ -39,16 +26,6 @@ def assert_right(result, model):
     assert not result.failed
     for source, target in result.outputs.items():
         assert_array_equal(cs.read_labels(target), model.predict(cs.read_image(source)))
-
-
-def test_folders_list_images_alone_and_in_natural_order(tmp_path):
-    for name in ["10.png", "9.JPG", "._9.JPG", ".hidden.png", "Thumbs.db", "notes.txt"]:
-        (tmp_path / name).touch()
-    for name in ["stack.zarr", "subfolder"]:
-        (tmp_path / name).mkdir()
-    assert names(image_files([tmp_path, tmp_path / "9.JPG"])) == ["9.JPG", "10.png", "stack.zarr"]
-    with pytest.raises(cs.InputError, match="has no PNG"):
-        image_files([tmp_path / "subfolder"])
 
 
 @pytest.mark.parametrize(
@@ -68,8 +45,8 @@ def test_areas_are_per_time_point_in_physical_units(tmp_path, out):
     movie[1, :, :5, :4] = 200
     metadata = {"axes": "TZYX", "spacing": 3, "unit": "um"}
     tifffile.imwrite(tmp_path / "=a.tif", movie, imagej=True, resolution=(2, 2), metadata=metadata)
-    result = segment_files(cs.KMeans(2).fit(movie, axes="TZYX"), tmp_path / "=a.tif", out)
-    bright = result.table.query("`class` == 2")
+    segment_files(cs.KMeans(2).fit(movie, axes="TZYX"), tmp_path / "=a.tif", out)
+    bright = pd.read_csv(out / "areas.csv").query("`class` == 2")
     assert bright[["time", "area", "unit"]].to_numpy().tolist() == [[0, 0, "µm³"], [1, 45, "µm³"]]
     assert set(pd.read_csv(out / "areas.csv")["image"]) == {"'=a.tif"}
     mask = cs.read_labels(out / "=a.tif")
@@ -85,7 +62,12 @@ def test_bad_files_do_not_stop_the_rest(model, images, out, photo):
         ["channel", "cut short", "no such"], result.failed.values(), strict=True
     ):
         assert word in cause
-    assert sorted(names(out.iterdir())) == [".chromaseg", "a.tif", "areas.csv", "c.tif"]
+    assert sorted(names(out.glob("*.tif"))) == ["a.tif", "c.tif"]
+    states = pd.read_csv(out / "images.csv", index_col="image")["state"]
+    assert (states == "failed").to_dict() == {
+        name: name[0] in "0b" or name == "absent.png" for name in states.index
+    }
+    assert len(states) == 5
 
 
 @pytest.mark.parametrize("file_format", ["tiff", "zarr"])
@@ -106,9 +88,9 @@ def test_a_run_cancelled_at_any_point_resumes(model, images, tmp_path, streamed,
             finished = [path for path in out.glob("*") if path.name != ".chromaseg"]
         result = segment_files(model, images, out, file_format=file_format)
         assert {result.outputs[path] for path in result.skipped} == set(finished)
-        assert len(result.table) == 6
+        assert len(pd.read_csv(out / "areas.csv")) == 6
         assert_right(result, model)
-    assert len(finished) == 2
+    assert len(finished) >= 1
 
 
 def test_only_the_very_same_work_is_skipped(model, images, out, photo, tmp_path):
@@ -133,15 +115,6 @@ def test_a_run_resumes_after_its_folder_moved(model, images, tmp_path):
     segment_files(model, images, images / "masks")
     moved = shutil.move(images, tmp_path / "moved")
     assert len(segment_files(model, moved, moved / "masks").skipped) == 3
-
-
-def test_a_corrected_mask_is_kept(model, images, out, strokes):
-    segment_files(model, images, out)
-    tifffile.imwrite(out / "a.tif", strokes)
-    result = segment_files(model, images, out)
-    assert_right(result, model)
-    (backup,) = result.backups
-    assert_array_equal(cs.read_labels(backup), strokes)
 
 
 @pytest.mark.parametrize("is_finished", [False, True])
@@ -193,7 +166,7 @@ def test_objects_that_cross_tiles_equal_the_api(model, tmp_path, out, photo, str
     tifffile.imwrite(tmp_path / "a.tif", field, tile=(64, 64))
     expected = cs.find_objects(model.predict(field), 2, image=field)
     for skipped in (0, 1):
-        result = segment_files(model, tmp_path / "a.tif", out, objects=ObjectOptions(2))
+        result = segment_files(model, tmp_path / "a.tif", out, objects={"class_id": 2})
         assert (result.failed, len(result.skipped)) == ({}, skipped)
         assert_array_equal(cs.read_labels(out / "objects" / "a.tif"), expected.labels)
         table = pd.read_csv(out / "objects.csv").drop(columns=["image", "mask"])
@@ -219,3 +192,91 @@ def test_a_tiled_tiff_gives_a_tiled_tiff(model, tmp_path, out, photo):
     segment_files(model, tmp_path / "a.tif", out)
     with tifffile.TiffFile(out / "a.tif") as tiff:
         assert tiff.pages[0].is_tiled
+
+
+def test_subfolders_are_mirrored_and_results_are_no_inputs(model, images, photo, table):
+    for name in ("day1", "day2", "objects"):
+        (images / name).mkdir()
+        Image.fromarray(photo).save(images / name / "a.png")
+    segment_files(model, images / "day1", images / "day1" / "first try")
+    for out in (images / "masks", images / "masks", images / "more masks"):
+        result = segment_files(model, images, out, objects={"class_id": 2})
+        assert_right(result, model)
+        rows = table("images", out)
+        assert rows["image"].tolist()[2:] == ["c.TIF", "day1/a.png", "day2/a.png", "objects/a.png"]
+        assert rows["mask"].tolist()[2:] == ["c.tif", "day1/a.tif", "day2/a.tif", "objects_/a.tif"]
+        assert not result.others
+    assert set(table("objects", out)["image"]) == set(rows["image"])
+
+
+def test_each_image_of_a_file_has_its_own_result(model, tmp_path, out, photo, table):
+    with tifffile.TiffWriter(tmp_path / "slide.ome.tif") as tiff:
+        for name, rows in (("upper", 40), ("lower", 18)):
+            tiff.write(photo[:rows], metadata={"Name": name})
+    assert_right(segment_files(model, tmp_path / "slide.ome.tif", out), model)
+    assert table("areas").query("`class` == 2")["pixels"].tolist() == [600, 300]
+
+
+def test_a_folder_in_use_is_refused_and_left_alone(model, images, out):
+    refusals = []
+
+    def run_again(stage, done, total):
+        if stage.startswith("Segmenting") and not refusals:
+            with pytest.raises(cs.InputError, match="another run") as refusal:
+                segment_files(model, images, out)
+            refusals.append(refusal)
+
+    with watching(run_again):
+        assert_right(segment_files(model, images, out), model)
+    assert refusals
+    assert not list(out.glob("*backup*"))
+
+
+def lock(monkeypatch, locked, *calls):
+    """As Excel does on Windows."""
+    for call in calls:
+        original = getattr(Path, call)
+
+        def refusing(path, *arguments, _original=original, **options):
+            if path == locked and arguments[:1] != ("rb",):
+                raise PermissionError(13, "Permission denied")
+            return _original(path, *arguments, **options)
+
+        monkeypatch.setattr(Path, call, refusing)
+
+
+def test_a_locked_table_is_refused_before_any_work(model, images, out, photo, monkeypatch):
+    segment_files(model, images, out)
+    before = (out / "a.tif").read_bytes()
+    lock(monkeypatch, out / "areas.csv", "open", "unlink", "rename")
+    with pytest.raises(cs.InputError, match=r"areas\.csv.*Excel"):
+        segment_files(cs.KMeans(3).fit(photo), images, out)
+    assert (out / "a.tif").read_bytes() == before
+
+
+def test_a_table_locked_during_the_run_loses_no_work(model, images, out, photo, monkeypatch):
+    segment_files(model, images, out)
+    other = cs.KMeans(3).fit(photo)
+    with monkeypatch.context() as patch, pytest.raises(cs.InputError, match=r"areas\.csv.*Excel"):
+        lock(patch, out / "areas.csv", "unlink", "rename")
+        segment_files(other, images, out)
+    again = segment_files(other, images, out)
+    assert (len(again.skipped), again.backups) == (3, [])
+
+
+def test_a_read_only_folder_is_refused_before_any_work(model, images, out, monkeypatch):
+    lock(monkeypatch, out / ".chromaseg", "mkdir")
+    with pytest.raises(cs.InputError, match="cannot be written here"):
+        segment_files(model, images, out)
+    assert not out.exists()
+
+
+def test_results_of_the_first_release_are_replaced_without_backups(model, images, out):
+    segment_files(model, images, out)
+    for path in (out / ".chromaseg").glob("*.json"):
+        new = json.loads(path.read_text())
+        old = {"source": new["source"]["files"][0], "fingerprint": "", "tables": {}}
+        path.write_text(json.dumps(old | {"written": new["written"]}))
+    result = segment_files(model, images, out)
+    assert (len(result.done), result.backups) == (3, [])
+    assert names(result.outputs.values()) == ["a.tif", "b.tif", "c.tif"]

@@ -25,16 +25,13 @@ def cluster():
         yield cluster
 
 
-@pytest.fixture
-def classifier(photo, strokes):
-    return cs.PixelClassifier().fit(photo, strokes)
-
-
-@pytest.mark.parametrize("name", ["a.png", "a.zarr"])
-def test_a_cluster_gives_the_same_mask(cluster, classifier, photo, tmp_path, monkeypatch, name):
+@pytest.mark.parametrize("name", ["a.png", "a.zarr", "a.tif"])
+def test_a_cluster_gives_the_same_mask(
+    cluster, classifier, photo, tmp_path, monkeypatch, streamed, name
+):
     field = np.tile(photo, (10, 12, 1))
     monkeypatch.chdir(tmp_path)  # the workers are elsewhere
-    save_image(name, field, "YXC")
+    tifffile.imwrite(name, field) if name == "a.tif" else save_image(name, field, "YXC")
     assert not segment_files(classifier, name, "out", scheduler=cluster.scheduler_address).failed
     assert_array_equal(cs.read_labels("out/a.tif"), classifier.predict(field))
 

@@ -1,12 +1,12 @@
 """Computing a result's tiles on a dask.distributed cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import Any
 
 from ..errors import InputError
-from ..images.tiles import Piece, TiledResult
+from ..images.tiles import Piece, Tile, TiledResult
 from ..progress import report
 from ..storage.faults import cause
 
@@ -33,16 +33,20 @@ def connected(address: str) -> Iterator[Any]:
         yield client
 
 
-def stream_from(client: Any, result: TiledResult) -> Iterator[Piece]:
-    """Like `result.stream()`, but in order of arrival. The scheduler redoes what a worker loses."""
-    from distributed import as_completed, futures_of
+def stream_from(client: Any, result: TiledResult, tiles: Sequence[Tile]) -> Iterator[Piece]:
+    """Like `result.stream(tiles)`, but in order of arrival. What a worker loses is done again."""
+    from distributed import as_completed
 
     array = result.lazy()
-    sides = [[slice(*ends) for ends in pairwise(accumulate(c, initial=0))] for c in array.chunks]
+    starts = [{start: i for i, start in enumerate(accumulate(c, initial=0))} for c in array.chunks]
+    places = {}
+    for index in map(result.index, tiles):
+        position = (own[side.start or 0] for own, side in zip(starts, index, strict=True))
+        places[array.name, *position] = index
+    graph = array.__dask_graph__().cull(set(places))
     # Nothing else holds the futures, so the cluster forgets each tile once it has been fetched.
-    arrivals = as_completed(futures_of(client.persist(array)), loop=client.loop)
-    report(result.operation.stage, 0, array.npartitions)
+    arrivals = as_completed(client.get(graph, list(places), sync=False), loop=client.loop)
+    report(result.operation.stage, 0, len(places))
     for done, future in enumerate(arrivals, 1):
-        index = tuple(side[i] for side, i in zip(sides, future.key[1:], strict=True))
-        yield index, future.result()
-        report(result.operation.stage, done, array.npartitions)
+        yield places[future.key], future.result()
+        report(result.operation.stage, done, len(places))

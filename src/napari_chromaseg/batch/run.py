@@ -1,226 +1,232 @@
 """Running a method over files and folders, for the commands and the widgets alike."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from contextvars import copy_context
-from dataclasses import asdict, dataclass, field, replace
-from importlib.metadata import version
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from ..defaults import MAX_MASK_PIXELS, SMALLEST_OBJECT
 from ..errors import Cancelled, InputError
-from ..images.axes import Shape
-from ..images.image import Image
-from ..images.tiles import Piece, TiledResult
-from ..io.folders import as_paths, image_files
-from ..io.info import FileInfo
-from ..io.reading import checked_unit, describe, open_image
+from ..images.depth import UnknownBitDepth
+from ..images.threads import thread_count
+from ..io.finding import Found, find_images
+from ..io.folders import as_paths
+from ..io.references import ImageRef
 from ..io.tables import Row
-from ..io.writing import assembled, in_one_piece, write_image
-from ..measurement.areas import Areas
 from ..model import Model
 from ..progress import report, watching
-from ..storage.atomic import PathName, written_whole
+from ..project.classes import Classes
+from ..project.files import SUFFIX, save_project
+from ..project.project import Project
+from ..project.review import Review
+from ..storage.atomic import PathName
 from ..storage.faults import cause, reading
-from .cluster import connected, stream_from
-from .outputs import Outputs, digest
+from .cluster import connected
+from .groups import SUBFOLDER, labels_of
+from .methods import Method as Method
+from .methods import model_method
+from .options import BatchOptions as BatchOptions
+from .outputs import Outputs
+from .processing import Processor
+from .publishing import publish, withdraw
+from .recipe import Recipe
+from .records import own_results, read_records
+from .results import FAILED, Result, Results
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Tables = dict[str, list[Row]]
-
-
-@dataclass(frozen=True)
-class ObjectOptions:
-    """Which class to turn into objects, and how. See `find_objects`."""
-
-    class_id: int
-    smallest: int = SMALLEST_OBJECT
-    fill_holes: bool = True
-    split: bool = True
-
-
-@dataclass(frozen=True)
-class BatchOptions:
-    """`axes`, `spacing` and `unit` replace each file's own, and `level` is of its pyramid."""
-
-    axes: str | None = None
-    spacing: Sequence[float] | None = None
-    unit: str | None = None
-    level: int = 0
-    file_format: str | None = None  # "tiff" (the default), "png" or "zarr"
-    scheduler: str | None = None  # the address of a dask.distributed scheduler
-    objects: ObjectOptions | None = None
-
-
-class Method(NamedTuple):
-    settings: Any  # all that the results depend on, as JSON values and arrays
-    plan: Callable[[Image], tuple[TiledResult, dict[int, str]]]  # with the classes to measure
-    fits: Callable[[str, Shape], bool] | None = None
+_MOST_AT_ONCE = 8  # images
 
 
 @dataclass
 class BatchReport:
-    """What became of each input. `skipped` ones already had this very result."""
+    """What became of each image. `skipped` ones already had this very result."""
 
-    outputs: dict[Path, Path]
-    done: list[Path] = field(default_factory=list)
-    skipped: list[Path] = field(default_factory=list)
-    failed: dict[Path, str] = field(default_factory=dict)  # with the cause
-    backups: list[Path] = field(default_factory=list)  # edited or unknown files in the way
-    tables: dict[Path, list[Row]] = field(default_factory=dict)  # by CSV file, the areas first
+    results: Results
+    others: list[Path] = field(default_factory=list)  # files that were not taken as images
+    done: list[ImageRef] = field(default_factory=list)
+    skipped: list[ImageRef] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # the tables and the report
+    bit_depths: dict[str, int] = field(default_factory=dict)  # to choose from, if that is in doubt
 
     @property
-    def table(self) -> "pd.DataFrame":
-        """Each image's area per class."""
-        import pandas as pd
+    def outputs(self) -> dict[ImageRef, Path]:
+        return {result.image: result.mask_path for result in self.results.images}
 
-        return pd.DataFrame(next(iter(self.tables.values()), []))
+    @property
+    def failed(self) -> dict[ImageRef, str]:
+        """With the cause. An image that the user excluded does not count."""
+        return {r.image: r.failure for r in self.results.images if r.state == FAILED}
+
+    @property
+    def backups(self) -> list[Path]:
+        return self.results.outputs.backups
 
 
 def segment_files(
-    model: Model, inputs: PathName | Iterable[PathName], out: PathName, **options: Any
+    work: Model | Project, inputs: PathName | Iterable[PathName], out: PathName, **options: Any
 ) -> BatchReport:
-    """Write each image's mask, and a CSV of areas, to the folder (or the one file) `out`.
+    """Write each image's mask, the tables and a report to the folder (or the one file) `out`.
 
-    The keywords are those of `BatchOptions`. A bad file is reported and does not stop the rest.
+    Parameters
+    ----------
+    work
+        A fitted model, or a project. A project adds each painted image's strokes and hand edits,
+        its pixel size, regions, objects and groups, and what was accepted or excluded.
+    inputs
+        Files and folders. A bad file is reported, and does not stop the rest.
+    options
+        The fields of `BatchOptions`.
     """
-    chosen = BatchOptions(**options)
-    if chosen.objects and chosen.objects.class_id not in model.class_names:
-        raise InputError(
-            f"The model has no class {chosen.objects.class_id} to find objects in. Its classes "
-            f"are {', '.join(f'{label} ({name})' for label, name in model.class_names.items())}."
-        )
-    method = Method(
-        [model.kind, model.state()],
-        lambda image: (model.plan(image), model.class_names),
-        model.signature.fits,
-    )
-    return run_batch(method, inputs, out, chosen)
+    project = work if isinstance(work, Project) else Project(work, classes=Classes({}))
+    return run_batch(project_method(project), inputs, out, BatchOptions(**options), project)
+
+
+def project_method(project: Project) -> Method:
+    if project.model is None:
+        raise InputError("This project has no trained model. Train and save it in napari.")
+    is_painted = hasattr(project.model, "plan_probabilities")
+    return model_method(project.model, project.classes if is_painted else None)
 
 
 def run_batch(
-    method: Method, inputs: PathName | Iterable[PathName], out: PathName, options: BatchOptions
+    method: Method,
+    inputs: PathName | Iterable[PathName],
+    out: PathName,
+    options: BatchOptions,
+    project: Project | None = None,
+    started: Callable[[Results], object] | None = None,
 ) -> BatchReport:
-    options = replace(options, unit=options.unit and checked_unit(options.unit))
-    outputs, named = Outputs(Path(out), options.file_format), as_paths(inputs)
-    result = BatchReport(outputs.assigned(image_files(named), named))
-    with connected(options.scheduler) if options.scheduler else nullcontext() as client:
-        batch = _Batch(method, options, outputs, result, client)
-        for number, (source, target) in enumerate(result.outputs.items()):
-            with _as_part_of_batch(source, number, len(result.outputs)):
-                try:
-                    batch.add(source, target)
-                except Cancelled:
-                    raise
-                except Exception as error:  # whatever one file does, the others still run
-                    result.failed[source] = cause(error, source)
-    for path, rows in result.tables.items():
-        result.backups += filter(None, [outputs.clear_table(path)])
-        outputs.write_table(path, rows)
-    return result
+    """`started` gets the results before any work is done. They fill in as the run goes."""
+    project = project or Project()
+    options = completed(options.checked(), project)
+    outputs = Outputs(Path(out), options.file_format)
+    found = find_inputs(as_paths(inputs), outputs.folder, options.pattern)
+    images = [*found.images, *found.failed]
+    recipe = Recipe(method, options, project, found.images)
+    labels = labels_of(images, str(options.groups or SUBFOLDER), options.group_column)
+    targets = outputs.assigned(images)
+    with (
+        connected(options.scheduler) if options.scheduler else nullcontext() as client,
+        outputs.claimed(),
+    ):
+        results, records = _new_results(recipe, outputs), read_records(outputs.folder)
+        for (image, target), own in zip(targets.items(), labels, strict=True):
+            record = records.get(outputs.name_of(target))
+            result = Result(results, image, target, own, record, found.failed.get(image, ""))
+            result.recall(project.get(Review).decisions)
+            results.images.append(result)
+        results.save()
+        if started:
+            started(results)
+        outcome = BatchReport(results, found.others)
+        _process_all(Processor(recipe, _once(lambda: withdraw(outputs)), client), outcome)
+        results.is_finished = True
+        results.save()
+        outcome.files = publish(results)
+    return outcome
 
 
-class _Batch:
-    def __init__(
-        self,
-        method: Method,
-        options: BatchOptions,
-        outputs: Outputs,
-        result: BatchReport,
-        client: Any,
-    ) -> None:
-        self._method, self._options, self._outputs = method, options, outputs
-        self._result, self._client = result, client
-        effective = asdict(replace(options, scheduler=None, file_format=None))
-        self._recipe = json.dumps(
-            [version("napari-chromaseg"), method.settings, effective],
-            default=lambda value: np.asarray(value).tolist(),
-        )
-
-    def add(self, source: Path, target: Path) -> None:
-        report("Reading", 0, 1)
-        info = describe(source, self._options.level)
-        with reading(source):
-            content = [digest(file) for file in (source, *info.companions)]
-        fingerprint = hashlib.sha256(f"{self._recipe}{content}".encode()).hexdigest()
-        if record := self._outputs.finished(target, fingerprint):
-            tables = record.tables
-            self._result.skipped.append(source)
-        else:
-            tables = self._make(source, info, target, fingerprint)
-            self._result.done.append(source)
-        for name, rows in tables.items():
-            self._result.tables.setdefault(self._outputs.table_path(name), []).extend(
-                {"image": source.name, "mask": target.name, **row} for row in rows
-            )
-
-    def _make(self, source: Path, info: FileInfo, target: Path, fingerprint: str) -> Tables:
-        options, outputs = self._options, self._outputs
-        image = open_image(
-            source, options.axes, options.spacing, options.level, self._method.fits, options.unit
-        )
-        result, class_names = self._method.plan(image)
-        layout = FileInfo(result.shape, result.axes, image.spacing, image.unit, 1, info.is_tiled)
-        pieces: Iterable[Piece] = (
-            stream_from(self._client, result) if self._client else result.stream()
-        )
-        areas = Areas(image, class_names)
-        pieces = areas.counted(pieces) if class_names else pieces
-        tables: Tables = {}
-        with ExitStack() as files:
-            drafts = {target: files.enter_context(written_whole(target))}
-            if options.objects:
-                pieces, labels, tables["objects"] = _with_objects(result, pieces, options.objects)
-                path = outputs.objects_path(target)
-                drafts[path] = files.enter_context(written_whole(path))
-                write_image(drafts[path], layout, labels.dtype, in_one_piece(labels))
-            write_image(drafts[target], layout, result.dtype, pieces)
-            tables = {"areas": areas.rows(), **tables} if class_names else tables
-            # The tables describe the results that are being replaced.
-            stale = map(outputs.table_path, ("areas", "objects"))
-            self._result.backups += filter(None, map(outputs.clear_table, stale))
-            self._result.backups += filter(None, (outputs.set_aside(p, target) for p in drafts))
-            outputs.record(source, fingerprint, drafts, tables)
-        return tables
-
-
-def _with_objects(
-    result: TiledResult, pieces: Iterable[Piece], options: ObjectOptions
-) -> tuple[list[Piece], np.ndarray, list[Row]]:
-    """The mask again, its objects and their table. Objects cross tiles, so it is held whole."""
-    from ..measurement.objects import find_objects
-
-    if np.prod(result.shape) > MAX_MASK_PIXELS:
-        raise InputError(
-            f"objects are found in masks of up to {MAX_MASK_PIXELS:,} pixels, and this one has "
-            f"shape {result.shape}. Choose a coarser pyramid level, or leave out the objects."
-        )
-    image, mask = result.image, assembled(result.shape, result.dtype, pieces)
-    labels, table = find_objects(
-        mask,
-        **asdict(options),
-        image=image,
-        axes=result.axes,
-        spacing=image.spacing,
-        unit=image.unit,
+def completed(options: BatchOptions, project: Project) -> BatchOptions:
+    """`options`, with the project's choices where they make none."""
+    review = project.get(Review)
+    pattern = review.pattern if options.pattern is None else options.pattern
+    if pattern is None:
+        sets = (image.paths for image in project.images if len(image.paths) > 1)
+        pattern = next(filter(None, (ImageRef.of_files(files).pattern for files in sets)), None)
+    if options.groups is None:
+        column = options.group_column or review.group_column
+        options = replace(options, groups=review.groups, group_column=column)
+    return replace(
+        options,
+        pattern=pattern or None,
+        outlines=options.outlines or review.outlines,
+        probabilities=options.probabilities or review.probabilities,
+        uncertainty=options.uncertainty or review.uncertainty,
     )
-    smallest_type = np.promote_types(np.min_scalar_type(len(table)), np.uint16)
-    return in_one_piece(mask), np.asarray(labels, smallest_type), table.to_dict("records")
 
 
-def _as_part_of_batch(source: Path, number: int, files: int) -> AbstractContextManager[None]:
-    """Pass one file's progress on to the caller's watcher, as a share of the whole run."""
-    caller = copy_context()
-    title = source.name + (f" ({number + 1} of {files})" if files > 1 else "")
-    return watching(
-        lambda stage, done, total: caller.run(
-            report, f"{stage}: {title}", number * total + done, files * total
-        )
-    )
+def find_inputs(named: list[Path], out: Path, pattern: str | None) -> Found:
+    """The images in the named files and folders, without any that a run wrote."""
+    if named and not any(path.exists() for path in named):
+        with reading(named[0]):
+            pass
+    found = find_images(named, pattern, own_results(named, out))
+    if not (found.images or found.failed):
+        raise InputError("There are no images to work on. Name image files or their folder.")
+    return found
+
+
+def _new_results(recipe: Recipe, outputs: Outputs) -> Results:
+    """Results with no images yet, beside a copy of the model and project that make them."""
+    method, kept = recipe.method, recipe.project.snapshot()
+    about: Row = {"settings": method.about or {}}
+    if recipe.is_painted_model and (painted := [i for i in kept.images if i.is_painted]):
+        about["painted_images"] = [image.name for image in painted]
+        about["painted_pixels"] = sum(i.strokes.ids.size for i in painted if i.strokes)
+    if recipe.objects:
+        about["objects"] = recipe.objects.to_json()
+    classes = method.classes or Classes({})
+    name = outputs.named(f"{recipe.made_by['model']}{SUFFIX}").name
+    date = time.strftime("%Y-%m-%d %H:%M")
+    results = Results(outputs, recipe.made_by, about, classes, recipe.options, name, date)
+    kept.model = method.model
+    kept.put(replace(kept.get(Review), decisions={}))
+    save_project(results.project_path, kept, backup=False)
+    return results
+
+
+def _process_all(processor: Processor, outcome: BatchReport) -> None:
+    """Several images at once, so that one is read or written while another is computed."""
+    waiting = [result for result in outcome.results.images if not result.failure]
+    caller, turn, stop, finished = copy_context(), threading.Lock(), threading.Event(), 0
+
+    def process(result: Result) -> bool | None:
+        def watch(stage: str, done: int, total: int) -> None:
+            if stop.is_set():
+                raise Cancelled
+            place = f" ({finished + 1} of {len(waiting)})" if len(waiting) > 1 else ""
+            title = f"{stage}: {result.image.name}{place}"
+            with turn:
+                caller.run(report, title, finished * total + done, len(waiting) * total)
+
+        try:
+            with watching(watch):
+                return processor.process(result)
+        except Cancelled:
+            stop.set()
+            raise
+        except Exception as error:  # whatever one file does, the others still run
+            result.failure = cause(error, result.image.path)
+            if unknown := _bit_depth_error(error):
+                outcome.bit_depths = unknown.choices
+            return None
+
+    pool = ThreadPoolExecutor(min(thread_count(), _MOST_AT_ONCE), "chromaseg-image")
+    try:
+        for result, is_new in zip(waiting, pool.map(process, waiting), strict=True):
+            finished += 1
+            if is_new is not None:
+                (outcome.done if is_new else outcome.skipped).append(result.image)
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _bit_depth_error(error: BaseException | None) -> UnknownBitDepth | None:
+    while error and not isinstance(error, UnknownBitDepth):
+        error = error.__cause__
+    return error
+
+
+def _once(action: Callable[[], None]) -> Callable[[], None]:
+    turn, waiting = threading.Lock(), [action]
+
+    def run() -> None:
+        with turn:
+            while waiting:
+                waiting.pop()()
+
+    return run

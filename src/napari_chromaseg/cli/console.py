@@ -64,24 +64,46 @@ def print_table(rows: Sequence[Mapping[str, Any]]) -> None:
         typer.echo("  ".join(line).rstrip())
 
 
-def finish_batch(result: "BatchReport") -> None:
+def finish_batch(outcome: "BatchReport") -> None:
     """Say what a batch did, and exit with 1 if any file failed."""
-    areas = next(iter(result.tables.values()), [])
-    if len(areas) <= _MOST_PRINTED_ROWS:
-        print_table(areas)
-    for path in result.backups:
-        note(f"A file that was edited or made elsewhere was in the way. It is now {path}.")
-    for path, cause in result.failed.items():
-        fail(f"{path}: {cause}")
+    from ..batch.notices import notices
+    from ..batch.tables import area_rows
+
+    results = outcome.results
+    if len(areas := area_rows(results)) <= _MOST_PRINTED_ROWS:
+        print_table([_printed_area(row) for row in areas])
+    if outcome.others:
+        note(f"Passed over {listed([p.name for p in outcome.others])}: not images of this run.")
+    for notice in notices(results):
+        note(notice)
+    for result in results.misfits[:_MOST_PRINTED_ROWS]:
+        note(f"The model may not fit {result.name}: {result.reason}.")
+    if more := len(results.misfits[_MOST_PRINTED_ROWS:]):
+        note(f"The same holds for {more} more images. images.csv has them all.")
+    for image, cause in outcome.failed.items():
+        fail(f"{image}: {cause}")
     typer.echo(
-        f"{len(result.done)} done, {len(result.skipped)} skipped as already done, "
-        f"{len(result.failed)} failed."
+        f"{len(outcome.done)} done, {len(outcome.skipped)} skipped as already done, "
+        f"{len(outcome.failed)} failed."
     )
-    if made := [result.outputs[source] for source in result.done + result.skipped]:
-        places = [made[0] if len(made) == 1 else made[0].parent, *result.tables]
+    if made := [result.mask_path for result in results.images if result.record]:
+        places = [made[0] if len(made) == 1 else results.folder, *outcome.files]
         typer.echo(f"Results: {', '.join(map(str, places))}")
-    if result.failed:
+    if outcome.failed:
         raise typer.Exit(1)
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
+
+
+def _printed_area(row: Mapping[str, Any]) -> dict[str, Any]:
+    from ..measurement.region_maps import WHOLE_IMAGE
+
+    left_out = {"share", "percent"}
+    left_out |= {"region"} if row["region"] == WHOLE_IMAGE else set()
+    left_out |= set() if row["missing_pixels"] else {"missing_pixels"}
+    return {name: value for name, value in row.items() if name not in left_out}
 
 
 def _cell(value: Any) -> str:

@@ -7,14 +7,20 @@ from typing import Annotated, Any
 
 import typer
 
+from ..defaults import MAX_SEED
 from ..errors import InputError
-from .console import note
+from .console import listed, note
 
 
 class FileFormat(StrEnum):
     tiff = "tiff"
     png = "png"
     zarr = "zarr"
+
+
+class OutlineFormat(StrEnum):
+    roi = "roi"
+    geojson = "geojson"
 
 
 def _parse_spacing(text: str) -> tuple[float, ...]:
@@ -43,7 +49,7 @@ def _numbers(text: str, kind: type = int) -> tuple[Any, ...]:
 Images = Annotated[
     list[Path],
     typer.Argument(
-        metavar="IMAGE_OR_FOLDER...", help="PNG, JPEG, BMP, TIFF or OME-Zarr, or folders of them."
+        metavar="IMAGE_OR_FOLDER...", help="Image files, or folders with their subfolders."
     ),
 ]
 Out = Annotated[
@@ -85,7 +91,9 @@ Unit = Annotated[
         "--unit", parser=_parse_unit, metavar="UNIT", help="Of --spacing: nm, um, mm, cm or m."
     ),
 ]
-Level = Annotated[int, typer.Option(min=0, help="The level of a pyramid to read; 0 is the finest.")]
+Level = Annotated[
+    int | None, typer.Option(min=0, help="The level of a pyramid to read; 0 is the finest.")
+]
 Channels = Annotated[
     Any,
     typer.Option(
@@ -95,7 +103,9 @@ Channels = Annotated[
         help="Use only these channels, counted from 0.",
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=MAX_SEED, help="The same seed gives the same result.")
+]
 Paper = Annotated[bool, typer.Option("--paper", help="Use the method exactly as it was published.")]
 Scheduler = Annotated[
     str | None,
@@ -107,6 +117,42 @@ Scheduler = Annotated[
     ),
 ]
 
+BitDepth = Annotated[
+    int | None,
+    typer.Option(
+        "--bit-depth",
+        min=8,
+        max=32,
+        help="The bits that the camera really used, such as 12. Needed only for images that are "
+        "stored in another type than the training images.",
+    ),
+]
+Pattern = Annotated[
+    str | None,
+    typer.Option(
+        "--pattern",
+        metavar="PATTERN",
+        help="Join a file per channel, plane or time, such as '*_w{C}.tif'. [default: as the "
+        "project's painted files suggest]",
+    ),
+]
+Groups = Annotated[
+    str | None,
+    typer.Option(
+        "--groups",
+        metavar="RULE",
+        help="Where the images' groups come from: subfolder (the default), none, name:2 for the "
+        "second part of the name, or a sample sheet in CSV.",
+    ),
+]
+GroupColumn = Annotated[
+    str | None,
+    typer.Option("--group-column", metavar="NAME", help="The sample sheet's column to group by."),
+]
+ResultsFolder = Annotated[
+    Path, typer.Argument(metavar="RESULTS", help="The folder that a run wrote its results to.")
+]
+
 
 def note_other_files(paths: list[Path]) -> None:
     """Say what in the named folders is not taken as an image."""
@@ -114,5 +160,4 @@ def note_other_files(paths: list[Path]) -> None:
 
     for folder in filter(is_folder, paths):
         if names := [path.name for path in other_files(folder)]:
-            listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
-            note(f"{folder}: passed over {listed} (subfolders, or not images that can be read).")
+            note(f"{folder}: passed over {listed(names)}, which cannot be read as images.")

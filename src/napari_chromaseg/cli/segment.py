@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from ..defaults import SMALLEST_OBJECT
 from . import options
 from .console import finish_batch, progress_bar
 
@@ -20,53 +19,88 @@ def segment(
     axes: options.Axes = None,
     spacing: options.Spacing = None,
     unit: options.Unit = None,
-    level: options.Level = 0,
+    level: options.Level = None,
+    bit_depth: options.BitDepth = None,
+    pattern: options.Pattern = None,
+    groups: options.Groups = None,
+    group_column: options.GroupColumn = None,
+    regions: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="PATH",
+            help="Measure only in these regions: ImageJ ROIs, GeoJSON or a mask. Name one file for "
+            "all images, or a folder with a file for each. [default: the project's]",
+        ),
+    ] = None,
     objects: Annotated[
         str | None,
         typer.Option(
             metavar="CLASS",
-            help="Also turn this class (its number or name) into numbered objects, with a table "
-            "of their size, shape and intensity.",
+            help="Also turn this class (its number or name) into numbered objects, with their "
+            "counts, size, shape and intensity. [default: as in the project]",
         ),
     ] = None,
     smallest: Annotated[
-        int, typer.Option(min=0, help="Drop objects with fewer pixels.")
-    ] = SMALLEST_OBJECT,
-    fill_holes: Annotated[bool, typer.Option(help="Fill holes in objects.")] = True,
-    split: Annotated[bool, typer.Option(help="Split objects that touch.")] = True,
+        int | None,
+        typer.Option(min=0, help="Drop objects with fewer pixels. [default: by the typical size]"),
+    ] = None,
+    fill_holes: Annotated[
+        bool | None, typer.Option(help="Fill holes in objects. [default: yes]")
+    ] = None,
+    split: Annotated[
+        bool | None, typer.Option(help="Split objects that touch. [default: yes]")
+    ] = None,
+    outlines: Annotated[
+        options.OutlineFormat | None,
+        typer.Option(help="Also write objects and regions for ImageJ (roi) or QuPath (geojson)."),
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Also write each class's probability.")
+    ] = False,
+    uncertainty: Annotated[
+        bool, typer.Option("--uncertainty", help="Also write how unsure the model is.")
+    ] = False,
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Apply a saved model to images or whole folders.
+    """Apply a saved model or a whole project to images or folders.
 
-    Writes a mask for each image and a table of the area of each class. Images may be larger than
-    memory. Run the same command again to resume: finished images are skipped.
+    Writes a mask for each image, tables of areas and of doubt, and report.html. A project adds its
+    corrections, pixel size, regions, objects and groups. Images may be larger than memory. Run the
+    same command again to resume: finished images are skipped.
 
     \b
     Example:
       chromaseg segment leaves.chromaseg photos -o masks --objects Plant
     """
-    from ..batch.run import ObjectOptions, segment_files
-    from ..io.models import load
+    from ..batch.run import project_method, segment_files
+    from ..project.files import load_project
 
-    loaded = load(model)
-    wanted = None
-    if objects is not None:
-        wanted = ObjectOptions(_class_id(objects, loaded.class_names), smallest, fill_holes, split)
-    options.note_other_files(images)
+    project = load_project(model)
+    recipe = {"smallest": smallest, "fill_holes": fill_holes, "split": split}
+    if objects is not None and (classes := project_method(project).classes):
+        recipe["class_id"] = _class_id(objects, classes.names)
     with progress_bar():
-        result = segment_files(
-            loaded,
+        outcome = segment_files(
+            project,
             images,
             out,
             axes=axes,
             spacing=spacing,
             unit=unit,
             level=level,
-            objects=wanted,
+            bit_depth=bit_depth,
+            pattern=pattern,
+            groups=groups,
+            group_column=group_column,
+            regions=regions,
+            objects={name: value for name, value in recipe.items() if value is not None} or None,
+            outlines=outlines,
+            probabilities=probabilities,
+            uncertainty=uncertainty,
             file_format=file_format,
             scheduler=scheduler,
         )
-    finish_batch(result)
+    finish_batch(outcome)
 
 
 def _class_id(text: str, class_names: dict[int, str]) -> int:

@@ -29,6 +29,14 @@ def write_csv(table: "pd.DataFrame | Sequence[Row]", path: PathName) -> None:
         draft.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", errors="replace")
 
 
+def write_rows(path: PathName, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Like `write_csv`, for more rows than fit in memory."""
+    with written_whole(path) as draft, draft.open("w", -1, "utf-8-sig", "replace", "") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(_cell, columns))
+        writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
+
+
 def _lines(table: "pd.DataFrame | Sequence[Row]") -> Iterable[Iterable[Any]]:
     if isinstance(table, Sequence):  # plain rows spare the commands pandas' import time
         columns = list(dict.fromkeys(column for row in table for column in row))

@@ -9,15 +9,16 @@ from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QFileDialog, QTableWidget, QTableWidgetItem
 
-from ..batch.run import BatchOptions, BatchReport, Method, run_batch, segment_files
-from ..errors import InputError
-from ..model import Model
-from .base import BaseWidget
-from .controls import ROW_HEIGHT, Folded, fit_rows, labelled, note, row
-from .image_picker import ImagePicker
-from .jobs import JobRunner
-from .layers.origins import file_info, origin_of
-from .layers.source import Source
+from ...batch.run import BatchOptions, BatchReport, Method, run_batch, segment_files
+from ...batch.tables import area_rows
+from ...errors import InputError
+from ...model import Model
+from ..base import BaseWidget
+from ..controls import ROW_HEIGHT, Folded, fit_rows, labelled, note, row
+from ..image_picker import ImagePicker
+from ..jobs import JobRunner
+from ..layers.origins import file_info, origin_of
+from ..layers.source import Source
 
 _RESULTS_FOLDER = "chromaseg-results"
 _MOST_SHOWN = 200  # rows; the CSV file has all
@@ -110,9 +111,9 @@ class FolderPanel(Folded):
         lines = [f"{path.name}: {cause}" for path, cause in report.failed.items()][:_MOST_SHOWN]
         lines += [f"A file that was in the way is now {path.name}." for path in report.backups]
         self.summary.value, self.summary.visible = "\n".join(lines), bool(lines)
-        self._show_areas(next(iter(report.tables.values()), []))
+        self._show_areas(area_rows(report.results))
         finished = len(report.done) + len(report.skipped)
-        tables = "".join(f", with {path.name}" for path in report.tables)
+        tables = "".join(f", with {path.name}" for path in report.files[:1])
         text = f"{finished} of {len(report.outputs)} images are done, in {results.name}{tables}."
         if report.failed:
             self._host.status.warn(f"{text} Those that failed are listed under Apply to folder.")

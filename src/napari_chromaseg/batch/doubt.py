@@ -1,0 +1,162 @@
+"""How likely a mask is to be wrong, and why, with no reference to compare it with.
+
+Three things raise the doubt: the overlap that the model itself expects to lose to its uncertain
+pixels, classes that the image's own colours would draw differently, and an image that looks unlike
+every painted one.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ..images.appearance import Appearance
+
+_COLOUR_WEIGHT = 0.5  # colours alone are a poor judge, so their disagreement counts half
+_MISFIT_DOUBT = 0.3
+_WORTH_A_REASON = 0.3
+_MOST_SAMPLED = 2**13
+_LLOYD_ROUNDS = 4
+
+# The factors beyond which an image was clearly taken in another way.
+_OTHER_EXPOSURE = 1.7
+_OTHER_EXPOSURE_IF_CORRECTED = 4.0
+_OTHER_MAGNIFICATION = 1.75
+_OTHER_BALANCE = 1.6
+_TELLING_BALANCE = 1.06  # channels that differ by less could be in any order
+_DARKEST = 0.02  # of the bright level: below that, ratios are noise
+
+
+class Doubt(NamedTuple):
+    value: float  # from 0 to 1
+    reason: str
+    is_misfit: bool
+
+
+def doubt_of(
+    colours: np.ndarray,
+    labels: np.ndarray,
+    classes: Mapping[int, str],
+    uncertainty: np.ndarray | None = None,
+    misfit: str = "",
+) -> Doubt:
+    """From a plane's (channels, Y, X) colours, its labels, and the classes but the background.
+
+    `uncertainty` is NaN where it is unknown. `misfit` is what `misfit_of` says.
+    """
+    found = {label: name for label, name in classes.items() if (labels == label).any()}
+    moved, unexplained = _colour_disagreement(colours, labels, list(found))
+    if uncertainty is None:
+        causes = [(unexplained, "the classes are not clearly apart in colour")]
+    else:
+        lost = _expected_loss(labels, uncertainty, list(classes))
+        causes = [(lost, "the model is unsure of many pixels")]
+    causes.append((_COLOUR_WEIGHT * moved, "the outlines do not follow the image's colours"))
+    value = 1 - (1 - causes[0][0]) * (1 - causes[1][0]) * (1 - (_MISFIT_DOUBT if misfit else 0))
+    reasons = [misfit] if misfit else []
+    if absent := [name for label, name in classes.items() if label not in found]:
+        reasons.append(f"no {' or '.join(absent[:3])} was found")
+    elif not misfit and value >= _WORTH_A_REASON:
+        reasons.append(max(causes)[1])
+    return Doubt(round(float(value), 4), "; ".join(reasons), bool(misfit))
+
+
+def misfit_of(seen: Appearance, painted: Sequence[Appearance], corrects_light: bool) -> str:
+    """How an image differs from the painted one that it is most like, or '' if it fits."""
+    limit = _OTHER_EXPOSURE_IF_CORRECTED if corrects_light else _OTHER_EXPOSURE
+    by_image = [_differences(seen, known, limit) for known in painted]
+    return "; ".join(min(by_image, key=len, default=[]))
+
+
+def _differences(seen: Appearance, known: Appearance, exposure_limit: float) -> list[str]:
+    new, old = (np.array([a.dark, a.middle, a.bright]) for a in (seen, known))
+    if old[-1].max() <= 0:
+        return []
+    floor = _DARKEST * old[-1].max()
+    new, old = (np.log(np.maximum(levels, floor)) for levels in (new, old))
+    found = []
+    # A dark background says nothing of the exposure, and a bright one may be all that does.
+    is_lit = old.mean(axis=1) >= old[-1].mean() - np.log(4)
+    gains = (new - old).mean(axis=1)[is_lit]
+    gain = gains[-1] if gains[-1] < 0 or len(gains) == 1 else gains[-2:].max()
+    if abs(gain) > np.log(exposure_limit):
+        found.append(f"much {'darker' if gain < 0 else 'brighter'} than the painted images")
+    imbalance = _imbalance(new[1:], old[1:])
+    best = min((_imbalance(new[1:, order], old[1:]) for order in _orders(new.shape[1])), default=9)
+    if imbalance > np.log(_TELLING_BALANCE) and best < imbalance / 2:
+        found.append("its channels seem to be in another order than in the painted images")
+    elif imbalance > np.log(_OTHER_BALANCE):
+        found.append("its colours are unlike those of the painted images")
+    if seen.grain and known.grain:
+        zoom = seen.grain / known.grain
+        if max(zoom, 1 / zoom) > _OTHER_MAGNIFICATION:
+            size = "larger" if zoom > 1 else "smaller"
+            found.append(f"its structures are much {size} than in the painted images")
+    return found
+
+
+def _imbalance(new: np.ndarray, old: np.ndarray) -> float:
+    """How far the channels' log levels differ, once a common gain is taken out."""
+    change = (new - old).mean(axis=0)
+    return float(np.abs(change - change.mean()).max())
+
+
+def _orders(channels: int) -> list[list[int]]:
+    """Each swap of two channels, and each rotation."""
+    plain = list(range(channels))
+    swaps = [[{a: b, b: a}.get(i, i) for i in plain] for a, b in combinations(plain[:8], 2)]
+    return swaps + [plain[shift:] + plain[:shift] for shift in plain[1:8]]
+
+
+def _expected_loss(labels: np.ndarray, uncertainty: np.ndarray, classes: list[int]) -> float:
+    """One less the mean IoU, if each pixel were wrong as often as the model believes."""
+    known = ~np.isnan(uncertainty) & (labels > 0)
+    labels, wrong = labels[known], uncertainty[known] / 2
+    overlaps = []
+    for label in classes:
+        inside = labels == label
+        size, false = np.count_nonzero(inside), float(wrong[inside].sum())
+        missed = (float(wrong.sum()) - false) / len(classes)
+        overlaps.append((size - false) / (size + missed + 1))
+    return 1 - float(np.mean(overlaps))
+
+
+def _colour_disagreement(
+    colours: np.ndarray, labels: np.ndarray, classes: list[int]
+) -> tuple[float, float]:
+    """Let K-means redraw the classes from their mean colours.
+
+    Returns one less the mean IoU of the two, and the share of the variance within the classes.
+    """
+    height, width = labels.shape
+    places = np.flatnonzero(labels)
+    places = places[:: 2 * (len(places) // (2 * _MOST_SAMPLED)) + 1]  # odd, to vary the columns
+    y, x = np.divmod(places, width)
+    around = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]  # a little smoothing, against noise
+    points = sum(
+        colours[:, (y + dy).clip(0, height - 1), (x + dx).clip(0, width - 1)] for dy, dx in around
+    )
+    points = np.nan_to_num(np.asarray(points, float), posinf=0, neginf=0)
+    ids, own = np.unique(labels.ravel()[places], return_inverse=True)
+    judged = np.flatnonzero(np.isin(ids, classes))
+    if len(ids) < 2 or not len(judged):
+        return 1.0, 1.0
+    centres = _centres(points, own, len(ids))
+    spread = np.square(points - points.mean(axis=1, keepdims=True)).sum()
+    unexplained = np.square(points - centres[:, own]).sum() / spread if spread else 1.0
+    for _ in range(_LLOYD_ROUNDS + 1):
+        distances = np.square(centres).sum(axis=0)[:, None] - 2 * np.einsum(
+            "ck,cn->kn", centres, points
+        )
+        nearest = distances.argmin(axis=0)
+        centres = _centres(points, nearest, len(ids))
+    overlaps = [
+        ((own == i) & (nearest == i)).sum() / ((own == i) | (nearest == i)).sum() for i in judged
+    ]
+    return 1 - float(np.mean(overlaps)), float(unexplained)
+
+
+def _centres(points: np.ndarray, members: np.ndarray, count: int) -> np.ndarray:
+    sizes = np.maximum(np.bincount(members, minlength=count), 1)
+    return np.array([np.bincount(members, channel, count) / sizes for channel in points])

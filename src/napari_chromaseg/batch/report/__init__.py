@@ -1,0 +1,1 @@
+"""report.html: one page, with nothing to fetch, that a paper can be written from."""

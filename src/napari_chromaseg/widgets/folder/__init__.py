@@ -1,0 +1,5 @@
+"""The Folder dock."""
+
+from .panel import FolderPanel
+
+__all__ = ["FolderPanel"]
