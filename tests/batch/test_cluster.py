@@ -55,7 +55,7 @@ def test_a_worker_killed_mid_run_changes_nothing(cluster, classifier, photo, tmp
     killed = []
 
     def kill_a_worker(stage, done, total):
-        if stage.startswith("Segmenting") and done == 2:
+        if stage.startswith("Segmenting") and done == 2 and not killed:
             worker = next(iter(cluster.workers.values()))
             killed.append(worker.worker_address)
             worker.process.process._process.kill()

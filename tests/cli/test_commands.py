@@ -232,15 +232,16 @@ def test_an_interrupted_run_leaves_no_partial_file_and_resumes(
 ):
     large = np.tile(fields["b"], (70, 50, 1))
     tifffile.imwrite("photos/big.tif", large)
+    Path("photos/c.png").unlink()
     process = start("segment model.chromaseg photos -o out")
     while process.poll() is None and not (
-        Path("out/b.tif").exists() and any(Path("out").glob(".chromaseg-draft*/*"))
+        len(list(Path("out").glob("?.tif"))) == 2 and any(Path("out").glob(".chromaseg-draft*/*"))
     ):
         time.sleep(0.002)
     process.send_signal(getattr(signal, name))
     assert "Traceback" not in process.communicate()[1]
     assert process.returncode == code
     assert {path.name for path in Path("out").glob("[!.]*")} == {"a.tif", "b.tif"}
-    assert "2 done, 2 skipped" in chromaseg("segment model.chromaseg photos -o out").out
+    assert "1 done, 2 skipped" in chromaseg("segment model.chromaseg photos -o out").out
     assert_array_equal(cs.read_labels("out/big.tif"), model.predict(large))
     assert not any(Path("out").glob(".chromaseg-draft*"))

@@ -16,6 +16,7 @@ from ..images.appearance import Appearance
 _COLOUR_WEIGHT = 0.5  # colours alone are a poor judge, so their disagreement counts half
 _MISFIT_DOUBT = 0.3
 _WORTH_A_REASON = 0.3
+_NEARLY_ALL = 0.99
 _MOST_SAMPLED = 2**13
 _LLOYD_ROUNDS = 4
 
@@ -57,6 +58,8 @@ def doubt_of(
     reasons = [misfit] if misfit else []
     if absent := [name for label, name in classes.items() if label not in found]:
         reasons.append(f"no {' or '.join(absent[:3])} was found")
+    elif np.isin(labels, [0, *classes]).mean() > _NEARLY_ALL:
+        reasons.append("hardly any background was found")
     elif not misfit and value >= _WORTH_A_REASON:
         reasons.append(max(causes)[1])
     return Doubt(round(float(value), 4), "; ".join(reasons), bool(misfit))
@@ -113,13 +116,14 @@ def _expected_loss(labels: np.ndarray, uncertainty: np.ndarray, classes: list[in
     """One less the mean IoU, if each pixel were wrong as often as the model believes."""
     known = ~np.isnan(uncertainty) & (labels > 0)
     labels, wrong = labels[known], uncertainty[known] / 2
-    overlaps = []
-    for label in classes:
-        inside = labels == label
+
+    def overlap(inside: np.ndarray, others: int) -> float:
         size, false = np.count_nonzero(inside), float(wrong[inside].sum())
-        missed = (float(wrong.sum()) - false) / len(classes)
-        overlaps.append((size - false) / (size + missed + 1))
-    return 1 - float(np.mean(overlaps))
+        return float((size - false) / (size + (float(wrong.sum()) - false) / others + 1))
+
+    of_classes = np.mean([overlap(labels == label, len(classes)) for label in classes])
+    # A mask that has swallowed the background is as doubtful as one that found nothing.
+    return 1 - min(float(of_classes), overlap(~np.isin(labels, classes), 1))
 
 
 def _colour_disagreement(
