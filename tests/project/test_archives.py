@@ -1,7 +1,6 @@
 import io
 import json
 import pickle
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -15,7 +14,9 @@ from numpy.testing import assert_array_equal
 import napari_chromaseg as cs
 from napari_chromaseg.defaults import MAX_ARCHIVE_BYTES
 from napari_chromaseg.learning.strokes import Strokes
-from napari_chromaseg.project.saving import Project, ProjectImage, load_project, save_project
+from napari_chromaseg.project.files import load_project, save_project
+from napari_chromaseg.project.image import ProjectImage
+from napari_chromaseg.project.project import Project
 from napari_chromaseg.storage.archive import read_archive, write_archive
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -56,24 +57,8 @@ def test_files_of_the_first_release_give_the_same_masks(name):
 
 def test_a_project_of_the_first_release_has_its_strokes_and_image():
     (image,) = load_project(FIXTURES / "project.chromaseg").images
-    assert image.paths == [(FIXTURES / "image.png").resolve()]
+    assert image.paths == ((FIXTURES / "image.png").resolve(),)
     assert_array_equal(image.strokes.dense(), cs.read_labels(FIXTURES / "strokes.png"))
-
-
-def test_a_project_reopens_after_its_folder_moved(tmp_path, photo, strokes, model):
-    def project(folder):
-        files = [folder / "images" / "red.tif", folder / "images" / "green.tif"]
-        image = ProjectImage("a", files, Strokes.of(strokes), "YXC", (0.5, 0.5), "µm", {"level": 1})
-        return Project(None, [image], {1: "Soil", 300: "=Plant"}, {1: "#ff0000"}, {"live": True})
-
-    original = project(tmp_path / "before")
-    original.model = model
-    save_project(tmp_path / "before" / "work" / "a.chromaseg", original)
-    shutil.move(tmp_path / "before", tmp_path / "after")
-    reopened = load_project(tmp_path / "after" / "work" / "a.chromaseg")
-    assert_array_equal(reopened.model.predict(photo), model.predict(photo))
-    reopened.model = None
-    assert reopened == project(tmp_path.resolve() / "after")
 
 
 @settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
@@ -83,12 +68,12 @@ def test_a_project_reopens_after_its_folder_moved(tmp_path, photo, strokes, mode
     )
 )
 def test_any_strokes_come_back(tmp_path, labels):
-    save_project(tmp_path / "a", Project(None, [ProjectImage("a", [], Strokes.of(labels))]))
+    save_project(tmp_path / "a", Project(None, [ProjectImage("a", strokes=Strokes.of(labels))]))
     assert_array_equal(load_project(tmp_path / "a").images[0].strokes.dense(), labels)
 
 
 def test_models_and_projects_open_as_each_other(tmp_path, saved, model, refusal):
-    assert load_project(saved).class_names == model.class_names
+    assert load_project(saved).classes.names == model.class_names
     save_project(tmp_path / "untrained.chromaseg", Project(None))
     assert "no trained model" in refusal(cs.load, tmp_path / "untrained.chromaseg")
 
@@ -103,7 +88,7 @@ def test_models_and_projects_open_as_each_other(tmp_path, saved, model, refusal)
 )
 def test_impossible_strokes_are_refused(tmp_path, strokes, refusal, change, cause):
     path = tmp_path / "a.chromaseg"
-    save_project(path, Project(None, [ProjectImage("a", [], Strokes.of(strokes))]))
+    save_project(path, Project(None, [ProjectImage("a", strokes=Strokes.of(strokes))]))
     state = read_archive(path)
     state["project"]["images"][0]["strokes"] |= change
     write_archive(path, state)

@@ -25,6 +25,12 @@ class Classes:
     colours: dict[int, str] = field(default_factory=dict)
     removed: dict[int, str] = field(default_factory=dict)
 
+    @property
+    def background(self) -> int | None:
+        """The class of that name, or else the first."""
+        named = (i for i, name in self.names.items() if name.strip().casefold() == "background")
+        return next(named, min(self.names, default=None))
+
     def name(self, class_id: int) -> str:
         return self.names.get(class_id) or self.removed.get(class_id, f"Class {class_id}")
 

@@ -1,13 +1,16 @@
 """Hand edits: pixels of a mask that the user has set, whatever the model says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ..images.axes import Shape
 from ..images.tiles import Index
 from ..learning.strokes import Strokes
+
+Sparse = TypeVar("Sparse", bound=Strokes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,3 +42,17 @@ class Edits(Strokes):
     @cached_property
     def _positions(self) -> np.ndarray:
         return np.array(np.unravel_index(self.indices, self.shape))
+
+
+def overlaid(below: Sparse, above: Strokes) -> Sparse:
+    """Both sets of pixels. Where they overlap, those `above` win."""
+    indices, firsts = np.unique(np.concatenate([above.indices, below.indices]), return_index=True)
+    return replace(below, indices=indices, ids=np.concatenate([above.ids, below.ids])[firsts])
+
+
+def selected(marks: Sparse, keep: np.ndarray) -> Sparse:
+    return replace(marks, indices=marks.indices[keep], ids=marks.ids[keep])
+
+
+def nothing(kind: type[Sparse], shape: Shape) -> Sparse:
+    return kind(shape, np.zeros(0, np.int64), np.zeros(0, np.uint8))

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from ..errors import InputError
 from ..images.units import length_unit
 from ..io.folders import relative_name
 from ..io.models import model_from_state
+from ..io.references import absolute
+from ..learning.settings import ModelSettings
 from ..learning.strokes import Strokes
 from ..storage.archive import State, read_archive, write_archive
 from ..storage.atomic import PathName, written_whole
@@ -19,7 +22,7 @@ from .edits import Edits
 from .fingerprints import Fingerprint
 from .image import PixelSize, ProjectImage
 from .migrations import migrated
-from .project import Project, real_path
+from .project import Project
 from .runs import as_runs, from_runs
 
 SUFFIX = ".chromaseg"
@@ -38,7 +41,8 @@ def save_project(path: PathName, project: Project, *, backup: bool = True) -> No
     contents = {
         "images": [_image_state(image) for image in project.images],
         "classes": _classes_state(project.classes),
-        "settings": project.settings,
+        "settings": asdict(project.settings),
+        "bit_depth": project.bit_depth,
         "typed_size": project.typed_size,
         "is_model_current": project.is_model_current,
         "parts": project.part_states(),
@@ -68,13 +72,14 @@ def load_project(path: PathName) -> Project:
     """
     with reading(path):
         state = read_archive(path)
-        model = None if state["model"] is None else model_from_state(state["model"])
+        version = state["format_version"]
+        model = None if state["model"] is None else model_from_state(state["model"], version)
+        settings = getattr(model, "settings", None)  # palettes have none
         if model and "project" not in state:
-            return Project(
-                model, [], Classes(model.class_names, getattr(model, "class_colours", {}))
-            )
+            classes = Classes(model.class_names, getattr(model, "class_colours", {}))
+            return Project(model, [], classes, settings)
         folder = Path(path).parent.resolve()
-        contents = migrated(state["project"], state["format_version"])
+        contents = migrated(state["project"], version)
         contents = _mapped(contents, lambda value: _restored(value, folder))
         marks = [image[key] for image in contents["images"] for key in ("strokes", "edits")]
         _check_painted(sum(runs["lengths"].sum(dtype=float) for runs in marks if runs))
@@ -82,18 +87,21 @@ def load_project(path: PathName) -> Project:
             model,
             map(_image, contents["images"]),
             _classes(contents["classes"]),
-            dict(contents["settings"]),
+            ModelSettings(**contents["settings"]),
             dict(contents["parts"]),
         )
         if size := contents["typed_size"]:
             project.typed_size = PixelSize(tuple(map(float, size[0])), length_unit(size[1]))
         project.is_model_current &= bool(contents["is_model_current"])
-        project.path = real_path(path)
+        if project.is_model_current:
+            project.settings = settings or project.settings
+        project.bit_depth = contents["bit_depth"] and int(contents["bit_depth"])
+        project.path = absolute(path)
         return project
 
 
 def _image_state(image: ProjectImage) -> State:
-    return vars(image) | {
+    return {key: value for key, value in vars(image).items() if key != "pixels"} | {
         "strokes": image.strokes and as_runs(image.strokes),
         "edits": image.edits and as_runs(image.edits),
         "chosen": sorted(image.chosen),
@@ -107,6 +115,7 @@ def _image(state: State) -> ProjectImage:
         name=str(state["name"]),
         paths=tuple(map(Path, state["paths"])),
         series=state["series"] and str(state["series"]),
+        stacking=tuple((str(axis), tuple(steps)) for axis, steps in state["stacking"]),
         strokes=state["strokes"] and from_runs(Strokes, state["strokes"]),
         edits=state["edits"] and from_runs(Edits, state["edits"]),
         axes=state["axes"] and str(state["axes"]),
@@ -116,7 +125,7 @@ def _image(state: State) -> ProjectImage:
         level=int(state["level"]),
         chosen=frozenset(state["chosen"]),
         classes=state["classes"] and _classes(state["classes"]),
-        is_learnt_from=None if state["is_learnt_from"] is None else bool(state["is_learnt_from"]),
+        is_learnt_from=bool(state["is_learnt_from"]),
         view=dict(state["view"]),
         fingerprints=tuple(Fingerprint(known=value) for value in state["fingerprints"]),
         id=str(state["id"]),
@@ -148,7 +157,7 @@ def _stored(value: Any, folder: Path) -> Any:
 
 
 def _restored(value: Any, folder: Path) -> Any:
-    return real_path(folder / value[_PATH]) if isinstance(value, dict) and _PATH in value else value
+    return absolute(folder / value[_PATH]) if isinstance(value, dict) and _PATH in value else value
 
 
 def _check_painted(pixels: float) -> None:

@@ -5,6 +5,9 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, NamedTuple
 
+from ..images.image import Image
+from ..io.patterns import Stacking
+from ..io.references import ImageRef
 from ..learning.strokes import Strokes
 from .classes import Classes
 from .edits import Edits
@@ -14,6 +17,13 @@ from .fingerprints import Fingerprint
 class PixelSize(NamedTuple):
     spacing: tuple[float, ...]  # along (Z,) Y and X, at full resolution
     unit: str | None
+
+
+@dataclass(eq=False)
+class HeldImage:
+    """Pixels that have been opened. It stays the same object for as long as they do not change."""
+
+    image: Image | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class ProjectImage:
     name: str
     paths: tuple[Path, ...] = ()  # several if its channels or planes have a file each
     series: str | None = None  # which image of the file, if that holds several
+    stacking: Stacking = ()  # how several files join, if not as channels
     strokes: Strokes | None = None  # shaped like its mask at `level`, as are the edits
     edits: Edits | None = None
     axes: str | None = None
@@ -35,10 +46,18 @@ class ProjectImage:
     level: int = 0
     chosen: frozenset[str] = frozenset()  # which of axes, spacing and level the user gave
     classes: Classes | None = None  # only if its strokes mean other classes than the project's
-    is_learnt_from: bool | None = None  # None until the user says
+    is_learnt_from: bool = True
     view: dict[str, Any] = field(default_factory=dict)  # any JSON: how to show it again
     fingerprints: tuple[Fingerprint, ...] = field(default=(), compare=False)  # one per layer
+    pixels: HeldImage = field(default_factory=HeldImage, compare=False)  # never saved
     id: str = field(default_factory=lambda: token_hex(6))
+
+    @property
+    def ref(self) -> ImageRef | None:
+        """What `open_image` takes. None if the image has no file."""
+        if self.stacking:
+            return ImageRef(self.paths, self.series, self.stacking, self.name)
+        return ImageRef.of(ImageRef.of_files(self.paths), self.series) if self.paths else None
 
     @property
     def is_painted(self) -> bool:
@@ -47,6 +66,15 @@ class ProjectImage:
     @property
     def is_edited(self) -> bool:
         return self.edits is not None and bool(self.edits.ids.size)
+
+    @property
+    def teaches(self) -> bool:
+        """Whether its strokes, if any, train the project's model and correct its own mask."""
+        return self.is_learnt_from and self.classes is None
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Whether all work on it has this shape."""
+        return all(m.shape == shape for m in (self.strokes, self.edits) if m and m.ids.size)
 
     @property
     def typed_size(self) -> PixelSize | None:

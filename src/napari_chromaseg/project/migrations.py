@@ -4,7 +4,7 @@ from ..storage.archive import State
 
 
 def migrated(contents: State, version: int) -> State:
-    return _from_version_1(contents) if version == 1 and "parts" not in contents else contents
+    return _from_version_1(contents) if version == 1 else contents
 
 
 def _from_version_1(contents: State) -> State:
@@ -12,11 +12,19 @@ def _from_version_1(contents: State) -> State:
     return {
         "images": [_image(image, n, colours) for n, image in enumerate(contents["images"])],
         "classes": {"names": contents["class_names"], "colours": colours, "removed": {}},
-        "settings": contents["settings"],
+        "settings": _settings(contents["settings"]),
+        "bit_depth": None,
         "typed_size": None,
         "is_model_current": True,
         "parts": {},
     }
+
+
+def _settings(settings: State) -> State:
+    """Only the hybrid had clusters."""
+    kept = {key: settings[key] for key in ("published", "seed") if key in settings}
+    clusters = settings.get("clusters")
+    return kept | ({"method": "hybrid", "clusters": clusters} if clusters else {})
 
 
 def _image(image: State, number: int, colours: State) -> State:
@@ -28,6 +36,7 @@ def _image(image: State, number: int, colours: State) -> State:
         "id": str(number),
         "paths": [{"$path": name} for name in image["paths"]],
         "series": None,
+        "stacking": [],
         "edits": None,
         "channels": view.get("channels"),
         "level": view.get("level", 0),

@@ -1,7 +1,6 @@
 """The one owner of the user's work."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +9,16 @@ from typing import Any, TypeVar, cast
 from psygnal import SignalInstance
 
 from ..errors import InputError
+from ..io.patterns import Stacking
+from ..io.references import absolute
+from ..learning.settings import ModelSettings
+from ..learning.strokes import Strokes
 from ..model import Model
 from ..storage.archive import State
 from ..storage.atomic import PathName
 from ..storage.faults import cause
 from .classes import Classes
+from .edits import overlaid, selected
 from .image import PixelSize, ProjectImage
 from .parts import Part
 
@@ -23,6 +27,10 @@ AnyPart = TypeVar("AnyPart", bound=Part)
 # What `Project.changed` sends, beside the keys of parts.
 IMAGES, STROKES, EDITS = "images", "strokes", "edits"
 CLASSES, MODEL, SETTINGS, OPENED = "classes", "model", "settings", "opened"
+
+# Other fields of an image follow from its file or its layers.
+_WORK_FIELDS = {"strokes", "edits", "chosen", "channels", "classes", "is_learnt_from"}
+_TRAINING_FIELDS = (_WORK_FIELDS - {"edits", "chosen"}) | {"axes", "spacing", "level"}
 
 
 class Project:
@@ -38,14 +46,15 @@ class Project:
         model: Model | None = None,
         images: Iterable[ProjectImage] = (),
         classes: Classes | None = None,
-        settings: dict[str, Any] | None = None,
+        settings: ModelSettings | None = None,
         stored_parts: dict[str, State] | None = None,
     ) -> None:
         self.changed = SignalInstance((str,))
         self.model = model
         self.is_model_current = model is not None  # False if strokes have changed since
         self.classes = classes or Classes()
-        self.settings = settings or {}  # for training
+        self.settings = settings or ModelSettings()
+        self.bit_depth: int | None = None  # of images whose files do not say, if the user did
         self.typed_size: PixelSize | None = None  # the last one that the user gave any image
         self.path: Path | None = None
         self.revision = 0  # counts changes to the work
@@ -73,18 +82,22 @@ class Project:
 
     def find(self, paths: Iterable[PathName], series: str | None = None) -> ProjectImage | None:
         """The image in these files, if the project knows it."""
-        wanted = set(map(real_path, paths))
+        wanted = set(map(absolute, paths))
         found = [i for i in self.images if i.series == series and wanted == set(i.paths) != set()]
         return max(found, key=lambda image: (image.is_painted, image.is_edited), default=None)
 
     def find_or_add(
-        self, name: str, paths: Iterable[PathName], series: str | None = None
+        self,
+        name: str,
+        paths: Iterable[PathName],
+        series: str | None = None,
+        stacking: Stacking = (),
     ) -> ProjectImage:
-        files = tuple(map(real_path, paths))
-        return self.find(files, series) or self.add(ProjectImage(name, files, series))
+        files = tuple(map(absolute, paths))
+        return self.find(files, series) or self.add(ProjectImage(name, files, series, stacking))
 
     def add(self, image: ProjectImage) -> ProjectImage:
-        image = replace(image, paths=tuple(map(real_path, image.paths)))
+        image = replace(image, paths=tuple(map(absolute, image.paths)))
         self._images = self._images | {image.id: image}
         self.is_model_current &= not image.is_painted
         self._announce(IMAGES, is_work=image.is_painted or image.is_edited)
@@ -94,16 +107,29 @@ class Project:
         """Change some fields of an image, such as `strokes=` or `edits=`."""
         before = self._images[image_id]
         image = replace(before, **changes)
-        image = replace(image, paths=tuple(map(real_path, image.paths)))
+        if image.paths != before.paths:
+            image = replace(image, paths=tuple(map(absolute, image.paths)))
         self._images = self._images | {image_id: image}
+        differing = {name for name in changes if getattr(image, name) != getattr(before, name)}
         if image.typed_size != before.typed_size:
             self.typed_size = image.typed_size
-        differing = {name for name in changes if getattr(image, name) != getattr(before, name)}
-        if differing & {"strokes", "is_learnt_from"}:
+            differing.add("chosen")
+        if differing & _TRAINING_FIELDS and (image.is_painted or before.is_painted):
             self.is_model_current = False
         for topic in {name if name in (STROKES, EDITS) else IMAGES for name in differing}:
-            self._announce(topic, is_work=bool(differing - {"view", "fingerprints", "name"}))
+            self._announce(topic, is_work=bool(differing & _WORK_FIELDS))
         return image
+
+    def paint(self, image_id: str, strokes: Strokes) -> None:
+        """Add strokes to those that an image has, on top of them."""
+        before = self._images[image_id].strokes
+        if before and before.ids.size and before.shape != strokes.shape:
+            raise InputError(
+                f"Strokes of shape {strokes.shape} do not fit those of {before.shape}."
+            )
+        self.update(
+            image_id, strokes=overlaid(before, strokes) if before and before.ids.size else strokes
+        )
 
     def remove(self, image_id: str) -> None:
         """Take an image out, with all work on it. Nothing else ever does."""
@@ -119,7 +145,32 @@ class Project:
             self.classes = classes
             self._announce(CLASSES)
 
-    def set_settings(self, settings: dict[str, Any]) -> None:
+    def switch_classes(self, classes: Classes, image_ids: Collection[str]) -> None:
+        """Go on with other classes, on these images. The rest keep the classes that they had."""
+        for image in self.images:
+            if image.id in image_ids:
+                self.update(image.id, classes=None)
+            elif image.strokes is not None:
+                self.update(image.id, classes=self.classes_of(image))
+        self.set_classes(classes)
+
+    def remove_class(self, class_id: int) -> None:
+        """Erase its strokes. Its name is kept aside, in case they are brought back."""
+        for image in self.images:
+            if image.strokes and image.classes is None:
+                kept = selected(image.strokes, image.strokes.ids != class_id)
+                self.update(image.id, strokes=kept)
+        self.set_classes(self.classes.without(class_id))
+
+    def classes_of(self, image: ProjectImage) -> Classes:
+        return image.classes or self.classes
+
+    def set_bit_depth(self, bits: int | None) -> None:
+        if bits != self.bit_depth:
+            self.bit_depth = bits
+            self._announce(SETTINGS)
+
+    def set_settings(self, settings: ModelSettings) -> None:
         if settings != self.settings:
             self.settings, self.is_model_current = settings, False
             self._announce(SETTINGS, is_work=False)
@@ -164,16 +215,11 @@ class Project:
         self._saved_revision = revision if is_saved else -1
         self.changed.emit(OPENED)
 
-    def mark_saved(self, revision: int) -> None:
-        """Note that the work, as it was at `revision`, is safe."""
+    def mark_saved(self, revision: int, path: Path | None = None) -> None:
+        """Note that the work, as it was at `revision`, is safe. Any thread may call this."""
+        self.path = absolute(path) if path else self.path
         self._saved_revision = max(self._saved_revision, revision)
 
     def _announce(self, topic: str, is_work: bool = True) -> None:
         self.revision += is_work
         self.changed.emit(topic)
-
-
-def real_path(path: PathName) -> Path:
-    """One spelling for each file, with a link to a file left as it is."""
-    absolute = Path(os.path.abspath(path))  # noqa: PTH100
-    return absolute.parent.resolve() / absolute.name

@@ -1,15 +1,13 @@
 """Strokes and hand edits in files: runs of equal pixels, in C order."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
 from ..defaults import MAX_PIXELS
 from ..learning.strokes import Strokes
 from ..storage.archive import State
-
-Sparse = TypeVar("Sparse", bound=Strokes)
+from .edits import Sparse
 
 
 def as_runs(strokes: Strokes) -> State:

@@ -1,4 +1,4 @@
-"""The frame that all six widgets share."""
+"""The frame that all docks share."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,9 +11,10 @@ from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QScrollArea, QWidget
 
-from .controls import Folded, column
+from .controls import Folded, column, leave_wheel_to_the_form
 from .jobs import JobRunner, explained
 from .status import Status
+from .workspace import workspace_of
 
 Docked = TypeVar("Docked", bound="BaseWidget")
 
@@ -34,6 +35,8 @@ class BaseWidget(Container):
         # napari passes a proxy on some routes. Its layers would fail identity tests, and each
         # access through it swaps the warning filters, which is slow and not thread-safe.
         self.viewer: Viewer = getattr(napari_viewer, "__wrapped__", napari_viewer)
+        self.workspace = workspace_of(self.viewer)
+        self.project = self.workspace.project
         self.status = Status()
         self.jobs = self.status.follow(JobRunner())
         self.status.cancel_button.changed.connect(self._on_cancel)
@@ -47,18 +50,26 @@ class BaseWidget(Container):
         self._dock = _DockWatcher(self.native)
         self._dock.closed.connect(self.stop)
         self._dock.opened.connect(self.resume)
+        self.workspace.keeper.closing.connect(self._dock.close)
 
     @property
     def busy(self) -> bool:
-        return self.status.busy
+        return self.status.busy or self.workspace.busy
 
     def set_form(self, *parts: Widget | QWidget) -> None:
         """Lay out the controls, from top to bottom."""
         for part in parts:
             if isinstance(part, Folded):
-                part.toggle.changed.connect(lambda _=None, part=part: self.reveal(part))
+                part.toggled.connect(lambda _=None, part=part: self.reveal(part))
         self._form.append(column(*parts))
         self._form.native.layout().addStretch()
+        leave_wheel_to_the_form(self._form.native)
+
+    def set_footer(self, *parts: Widget | QWidget) -> None:
+        """Controls below the form, which stay in view however far that is scrolled."""
+        self._footer = column(*parts)
+        self._footer.margins = (0, 4, 4, 0)
+        self.native.layout().addWidget(self._footer.native)
 
     def button(
         self, text: str, action: Callable[[], object], tooltip: str = "", *, main: bool = False
@@ -149,24 +160,24 @@ class _DockWatcher(QObject):
         self._is_open = True
         self._settled = QTimer(self)  # moving a dock also hides it, for a moment
         self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self._close)
+        self._settled.timeout.connect(self.close)
         self._is_new = True
         self._placed = QTimer(self)
         self._placed.setSingleShot(True)
         self._placed.timeout.connect(self._join_tabs)
         widget.installEventFilter(self)
         if application := QApplication.instance():  # or a long job would outlive the window
-            application.aboutToQuit.connect(self._close)
+            application.aboutToQuit.connect(self.close)
 
     def eventFilter(self, widget: QObject, event: QEvent) -> bool:  # type: ignore[override]
         kind = event.type()
         if kind == QEvent.Type.ParentChange and widget.parent() is None:
-            self._close()
+            self.close()
         elif kind == QEvent.Type.Hide and not event.spontaneous():
             self._settled.start(0)
             window = cast(QWidget, widget).window()
             if isinstance(window, QMainWindow) and not window.isVisible():
-                self._close()  # at once, as a closed window is deleted before any timer fires
+                self.close()  # at once, as a closed window is deleted before any timer fires
         elif kind == QEvent.Type.Show:
             self._settled.stop()
             if self._is_new:
@@ -189,7 +200,8 @@ class _DockWatcher(QObject):
                     dock.raise_()
                     return
 
-    def _close(self) -> None:
+    def close(self) -> None:
+        self._settled.stop()
         if self._is_open:
             self._is_open = False
             self.closed.emit()

@@ -6,15 +6,21 @@ from typing import Any
 from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
 from napari import Viewer
 from napari.layers import Layer
-from qtpy.QtCore import QSignalBlocker, Qt, Signal
+from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
 from qtpy.QtWidgets import (
     QAbstractItemView,
+    QAbstractSpinBox,
     QCheckBox,
     QComboBox,
     QListWidget,
     QSizePolicy,
+    QSlider,
+    QTabBar,
     QWidget,
 )
+from superqt import QLargeIntSpinBox
+
+from ..defaults import MAX_SEED, SEED
 
 _LABEL_WIDTH = 78
 ROW_HEIGHT = 22
@@ -117,6 +123,7 @@ class Folded(Container):
     def __init__(self, title: str, *parts: Widget | QWidget) -> None:
         self._title = title
         self.toggle = PushButton()
+        self.toggled = self.toggle.changed
         self.toggle.native.setStyleSheet("text-align: left; background: none; padding-left: 0")
         self.content = column(*parts)
         self.content.margins = (10, 0, 0, 4)
@@ -143,6 +150,7 @@ class Choice(ComboBox):
             QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
         )
         self.native.setMinimumContentsLength(6)
+        _WheelPasser(self.native)
 
     def offer(self, choices: Sequence[tuple[str, Any]], value: Any) -> None:
         """List (text, value) pairs and select `value`, with no `changed` signal."""
@@ -192,6 +200,38 @@ class LayerChoice(Choice):
         self.offer(choices, before if before in layers else next(iter(layers), None))
         if self.value is not before:
             self.changed.emit(self.value)
+
+
+def seed_box(tooltip: str) -> QLargeIntSpinBox:
+    """Unlike Qt's own spin box, it holds every seed that Python and the commands take."""
+    box = QLargeIntSpinBox()
+    box.setRange(0, MAX_SEED)
+    box.setValue(SEED)
+    box.setToolTip(tooltip)
+    box.setMinimumWidth(_LABEL_WIDTH)
+    return box
+
+
+def leave_wheel_to_the_form(form: QWidget) -> None:
+    """Scrolling a dock must not change the controls that pass under the pointer."""
+    for kind in (QComboBox, QAbstractSpinBox, QSlider, QTabBar):
+        for control in form.findChildren(kind):
+            if not control.findChild(_WheelPasser):
+                _WheelPasser(control)
+
+
+class _WheelPasser(QObject):
+    def __init__(self, control: QWidget) -> None:
+        super().__init__(control)
+        if control.focusPolicy() == Qt.FocusPolicy.WheelFocus:
+            control.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        control.installEventFilter(self)
+
+    def eventFilter(self, _control: QObject, event: QEvent) -> bool:  # type: ignore[override]
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()  # and so Qt offers it to the parents
+        return True
 
 
 def _box(parts: Sequence[Widget | QWidget], layout: str) -> Container:

@@ -14,13 +14,16 @@ from qtpy.QtCore import QTimer
 from ..images.axes import CHANNEL, FRAME, SPACE
 from ..images.image import reordered
 from ..images.threads import thread_count
-from ..images.tiles import Tile, TiledResult
+from ..images.tiles import Index, Tile, TiledResult
 from ..progress import report
 from .jobs import JobRunner
 from .layers.arrays import blank, check_displayable
+from .layers.hand_edits import HandEdits
+from .layers.notes import notes_on
 from .layers.outputs import INCOMPLETE, UPDATING, Output, output_of
 from .layers.source import Source
 from .layers.view import View, view_of
+from .workspace import workspace_of
 
 Value = TypeVar("Value")
 
@@ -39,6 +42,7 @@ class Display:
     style: dict[str, Any] = field(default_factory=dict)
     plane: int | None = None
     keeps_channels: bool = False
+    keeps_edits: bool = False  # painting on it goes into the project, and outlasts new results
 
 
 class Task:
@@ -186,21 +190,32 @@ class Filler:
             )
             # Old values may stay in view until they are replaced, but only if all will be.
             if layer is not None and fits and (task.has_layers or self._everything):
+                edits = self._hand_edits(source, layer) if display.keeps_edits else None
                 with output.editing(layer) as data:
-                    _paste(data, source, task.plan, display, pieces)
+                    write = edits.write if edits else data.__setitem__
+                    _paste(write, source, task.plan, display, pieces)
                 if is_in_view or not task.has_layers or state is None:
                     layer.refresh(extent=False, thumbnail=state is None)
                 output.mark(state)
             elif not task.has_layers:
                 data = blank(shape, task.plan.dtype)
-                _paste(data, source, task.plan, display, pieces)
+                _paste(data.__setitem__, source, task.plan, display, pieces)
                 placement = source.image_placement if display.keeps_channels else source.placement
                 name = f"{source.name} {display.name}"
-                output.show(
+                layer = output.show(
                     self._viewer, display.kind, data, name, placement, caveat=state, **display.style
                 )
+                if display.keeps_edits:
+                    self._hand_edits(source, layer)
         task.has_layers = True
         return True
+
+    def _hand_edits(self, source: Source, layer: Layer) -> HandEdits:
+        edits, workspace = notes_on(layer).hand_edits, workspace_of(self._viewer)
+        image = workspace.find(source) or workspace.image_for(source)
+        if edits and edits.image_id == image.id:
+            return edits
+        return HandEdits(workspace.project, image.id, layer, shape=source.label_shape)
 
     def _intact_source(self) -> Source | None:
         source = self._source
@@ -218,7 +233,7 @@ class Filler:
 
 
 def _paste(
-    data: Any,
+    write: Callable[[Index, np.ndarray], object],
     source: Source,
     plan: TiledResult,
     display: Display,
@@ -229,4 +244,4 @@ def _paste(
     of_plane = tuple(plane if axis in CHANNEL else slice(None) for axis in plan.axes)
     for tile, values in pieces:
         index = plan.image.index(tile.frame, tile.box, axes)
-        data[index] = reordered(values[of_plane], plan.axes, axes)
+        write(index, reordered(values[of_plane], plan.axes, axes))

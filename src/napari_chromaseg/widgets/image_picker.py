@@ -1,31 +1,37 @@
 """The top of every form: which image, and how to read its axes, channels and pixel size."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from magicgui.widgets import Container, Label, LineEdit
 from napari.layers import Layer
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from ..errors import InputError
-from ..images.axes import CHANNEL, SPACE, size_of
+from ..images.axes import CHANNEL, SPACE
+from ..project.project import OPENED, SETTINGS
 from .base import BaseWidget
 from .controls import Choice, Folded, LayerChoice, TickList, column, labelled, note, row
 from .layers.channels import is_input_image, possible_channels, sibling_channels
 from .layers.origins import remember_origin
 from .layers.placement import PLACEMENT_EVENTS
 from .layers.records import recover_origins
-from .layers.source import Source, channel_layers, choose, reading_changed, readings, source_of
+from .layers.source import Source, channel_layers, readings, source_of
 
+_SAMPLED_VALUES, _MOST_MASK_VALUES = 4096, 8
 _AXIS_WORDS = {"T": "time", "P": "position", "Z": "depth", "C": "channels", "S": "colours"}
-_UNITS = [("no unit", None), *((unit, unit) for unit in ("nm", "µm", "mm", "cm", "m"))]
+_MASK_NAME = re.compile(r"(?i)(^|[^a-z])(masks?|labels?|reference|truth|gt|seg\w*)([^a-z]|$)")
+_UNITS = (None, "nm", "µm", "mm", "cm", "m")
 
 
 class ImagePicker(Container):
     source_changed = Signal(bool)  # whether it is another image, or the same read differently
 
     def __init__(self, widget: BaseWidget) -> None:
-        self._owner, self._viewer = widget, widget.viewer
+        self._owner, self._viewer, self._workspace = widget, widget.viewer, widget.workspace
         self.source: Source | None = None
         self.layer = LayerChoice(self._viewer, is_input_image, tooltip="The image to work on")
         self.axes = Choice(tooltip="What each axis means. Time points are never mixed; depth is.")
@@ -36,6 +42,11 @@ class ImagePicker(Container):
         self.unit = Choice()
         self._size_rows = {axis: row(Label(value=axis), self.sizes[axis]) for axis in SPACE}
         self._size_note = note()
+        self.bit_depth = Choice(
+            tooltip="The camera's range, for images whose files do not state it"
+        )
+        self._depth_row = labelled("Bit depth", self.bit_depth)
+        self._depths: Mapping[str, int] = {}
         self._axes_row = labelled("Axes", self.axes)
         self._level_row = labelled("Resolution", self.level)
         self.details = Folded(
@@ -44,7 +55,8 @@ class ImagePicker(Container):
             self._size_note,
             row(*self._size_rows.values(), self.unit),
         )
-        form = column(labelled("Image", self.layer), self._axes_row, self._level_row, self.details)
+        rows = (self._axes_row, self._level_row, self._depth_row)
+        form = column(labelled("Image", self.layer), *rows, self.details)
         super().__init__(widgets=[form], labels=False)
         self.margins = (0, 0, 0, 0)
 
@@ -53,9 +65,14 @@ class ImagePicker(Container):
         self._settled.setSingleShot(True)
         self._settled.timeout.connect(self.refresh)
         self._connect()
-        if (active := self._viewer.layers.selection.active) in self.layer.choices:
-            self.layer.value = active
+        if likeliest := self._likeliest_layer():
+            self.layer.value = likeliest
         self.refresh()
+        self._show_bit_depth(OPENED)
+
+    def ask_for_bit_depth(self, choices: Mapping[str, int]) -> None:
+        self._depths = choices
+        self._show_bit_depth(SETTINGS)
 
     def required_source(self) -> Source:
         self.refresh()
@@ -69,6 +86,7 @@ class ImagePicker(Container):
                 layers = channel_layers(self._viewer, self.layer.value)
                 if len(layers) > 1 and not (before and before.layers == layers):
                     recover_origins(layers)  # the file knows the axes and the pixel size
+                self._workspace.recognise_layers()
                 self.source = source_of(self._viewer, self.layer.value)
         self._show(self.source)
         if self.source != before:
@@ -79,7 +97,28 @@ class ImagePicker(Container):
                 self.details.unfold()
             self.source_changed.emit(is_new)
 
+    def _likeliest_layer(self) -> Layer | None:
+        """The selected image, or the topmost. A mask that napari opened as an image comes last."""
+        selection = self._viewer.layers.selection.active
+        under = selection and self._workspace.image_under(selection)
+        active = under.layer if under else selection
+        return min(
+            self.layer.choices,
+            key=lambda layer: (_looks_like_a_mask(layer), layer is not active),
+            default=None,
+        )
+
+    def _show_bit_depth(self, topic: str) -> None:
+        if topic in (OPENED, SETTINGS):
+            bits = self._owner.project.bit_depth
+            choices = {bits: f"{bits} bits" if bits else "Choose…", None: "Choose…"}
+            choices |= {depth: text for text, depth in self._depths.items()}
+            self.bit_depth.offer([(text, depth) for depth, text in choices.items()], bits)
+            self._depth_row.visible = len(choices) > 1
+
     def _connect(self) -> None:
+        self.bit_depth.changed.connect(self._owner.project.set_bit_depth)
+        self._owner.project.changed.connect(self._show_bit_depth)
         self.layer.changed.connect(self._on_layer_chosen)
         self.axes.changed.connect(lambda axes: self._choose(axes=axes, channels=None))
         self.level.changed.connect(lambda level: self._choose(level=level))
@@ -88,7 +127,8 @@ class ImagePicker(Container):
         for size in self.sizes.values():
             size.native.setMinimumWidth(36)
             size.native.editingFinished.connect(self._on_size_edited)
-        reading_changed.connect(self._on_reading_changed)
+        self._workspace.reading_changed.connect(self.refresh)
+        self._workspace.keeper.closing.connect(self._settled.stop)
         self._viewer.layers.events.inserted.connect(self._on_inserted)
         self._viewer.layers.events.removed.connect(self._refresh_soon)
         for layer in self._viewer.layers:
@@ -112,13 +152,9 @@ class ImagePicker(Container):
         by_hand = self.source is not None and self.source.layer in self._viewer.layers
         self.refresh() if by_hand else self._refresh_soon()
 
-    def _on_reading_changed(self, layer: Layer) -> None:
-        if layer in self._viewer.layers:
-            self.refresh()
-
     def _choose(self, **choices: Any) -> None:
         if self.source:
-            choose(self.source.layers, **choices)
+            self._workspace.choose(self.source, **choices)
 
     def _show(self, source: Source | None) -> None:
         axes = readings(source.layers) if source else []
@@ -138,9 +174,9 @@ class ImagePicker(Container):
         self.channels.offer(lines)
         self.channels.setVisible(len(lines) > 1)
         used = sum(is_ticked for _, is_ticked in lines)
-        self.details.retitle(
-            f"Channels ({used} of {len(lines)}) and pixel size" if len(lines) > 1 else "Pixel size"
-        )
+        title = f"Channels ({used} of {len(lines)}), pixel size" if len(lines) > 1 else "Pixel size"
+        size = f": {source.spacing[-1]:.3g} {source.unit}" if source.spacing and source.unit else ""
+        self.details.retitle(title + size)
 
     def _show_spacing(self, source: Source) -> None:
         spatial = [axis for axis in SPACE if axis in source.axes]
@@ -152,18 +188,20 @@ class ImagePicker(Container):
         self.sizes["X"].native.setPlaceholderText(self.sizes["Y"].value)
         if self.sizes["X"].value == self.sizes["Y"].value:
             self.sizes["X"].value = ""
-        units = _UNITS + [(source.unit, source.unit)] * (source.unit not in dict(_UNITS).values())
-        self.unit.offer([(str(text), unit) for text, unit in units], source.unit)
+        units = dict.fromkeys([*_UNITS, source.unit])
+        self.unit.offer([(unit or "no unit", unit) for unit in units], source.unit)
         self._size_note.value = (
             "The voxel size is unknown, so voxels count as cubes. Enter it if they are not:"
             if self._needs_spacing(source)
             else "Pixel size, from the layer or its file:"
             if source.spacing_is_given
+            else "Pixel size, as you gave it for this image or one like it:"
+            if source.spacing
             else "Pixel size (optional):"
         )
 
     def _needs_spacing(self, source: Source) -> bool:
-        return source.spacing is None and size_of("Z", source.axes, source.data.shape) > 1
+        return source.spacing is None and source.is_volume
 
     def _channel_layers(self, source: Source) -> list[Layer]:
         """The image's own layers, and those that could join them. Empty if it has a C axis."""
@@ -197,7 +235,7 @@ class ImagePicker(Container):
             layers = tuple(layer for layer in offered if layer in ticked or layer in own)
             ticks = [layer in ticked for layer in layers]
         channels = None if all(ticks) else tuple(i for i, tick in enumerate(ticks) if tick)
-        choose(layers, channels=channels)
+        self._workspace.choose(source, layers, channels=channels)
 
     def _on_size_edited(self, *_: object) -> None:
         if (source := self.source) is None:
@@ -212,8 +250,16 @@ class ImagePicker(Container):
             if not (spacing or shown):
                 return
             if (spacing, self.unit.value) != (shown, source.unit):
-                self._choose(spacing=spacing, unit=self.unit.value)
+                self._workspace.set_pixel_size(source, spacing or None, self.unit.value)
         self._show_spacing(self.source or source)
+
+
+def _looks_like_a_mask(layer: Layer) -> bool:
+    if _MASK_NAME.search(layer.name) or layer.dtype == bool:
+        return True
+    is_plain = isinstance(layer.data, np.ndarray) and not layer.rgb
+    sample = layer.data.flat[:: max(layer.data.size // _SAMPLED_VALUES, 1) | 1] if is_plain else ()
+    return 0 < len(np.unique(sample)) <= _MOST_MASK_VALUES
 
 
 def _axes_text(axes: str, source: Source) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import samples
-from .layers.colours import class_colormap
+from .layers.colours import NAMES_KEY, class_colormap
 
 LayerData = tuple[np.ndarray, dict[str, Any], str]
 
@@ -28,4 +28,4 @@ def _layers(sample: samples.Sample) -> list[LayerData]:
 
 
 def _classes(sample: samples.Sample) -> dict[str, Any]:
-    return {"colormap": class_colormap(), "metadata": {"class_names": dict(sample.class_names)}}
+    return {"colormap": class_colormap(), "metadata": {NAMES_KEY: dict(sample.class_names)}}

@@ -47,11 +47,11 @@ class Status(Container):
 
     def say(self, text: str) -> None:
         """Show what happened, or what to do next."""
-        self._show(text, is_problem=False)
+        self.tell(text, is_problem=False)
 
     def warn(self, text: str) -> None:
         """Show what went wrong."""
-        self._show(text, is_problem=True)
+        self.tell(text, is_problem=True)
 
     def follow(self, runner: JobRunner) -> JobRunner:
         """Show the progress and failures of `runner`, and let Cancel stop it."""
@@ -65,7 +65,7 @@ class Status(Container):
         for runner in self._runners:
             runner.cancel()
 
-    def _show(self, text: str, is_problem: bool) -> None:
+    def tell(self, text: str, is_problem: bool) -> None:
         self._message.value = text
         if is_problem != self.is_problem:
             self.is_problem = is_problem

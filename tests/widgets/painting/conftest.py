@@ -45,11 +45,9 @@ def expected():
     """The API's mask."""
 
     def expected(image, strokes, model=None, **options):
-        return (
-            (model or cs.PixelClassifier())
-            .fit(image, strokes, **options)
-            .predict(image, axes=options.get("axes"), spacing=options.get("spacing"))
-        )
+        reading = {key: options.get(key) for key in ("axes", "spacing")}
+        model = (model or cs.PixelClassifier()).fit(image, strokes, **options)
+        return model.predict(image, strokes=strokes, **reading)
 
     return expected
 
@@ -91,6 +89,6 @@ def click_class(qtbot, settle):
 def class_rows():
     def class_rows(widget):
         table = widget.classes.list
-        return [(table.item(r, 1).text(), table.item(r, 2).text()) for r in range(table.rowCount())]
+        return [(table.item(r, 1).text(), table.item(r, 3).text()) for r in range(table.rowCount())]
 
     return class_rows

@@ -13,14 +13,14 @@ def test_ids_and_colours_come_back_as_painted(viewer, open_widget, settle, scene
     image, strokes = scene(ids=(2, 7, 300))
     viewer.add_image(image, name="leaf")
     painted = viewer.add_labels(strokes, name="leaf - Labels")
-    colours = [painted.colormap.map(class_id) for class_id in (2, 7, 300)]
+    colours = [painted.colormap.map(class_id)[:3] for class_id in (2, 7, 300)]
     widget = open_widget(viewer, "Pixel Classifier")
     settle(widget)
     mask = viewer.layers["leaf mask"]
     assert (mask.data[:, [5, 45, 85]] == [2, 7, 300]).all()
     assert class_rows(widget) == [(f"Class {i}", "90 px") for i in (2, 7, 300)]
     for layer in (mask, painted):
-        shown = [layer.colormap.map(class_id) for class_id in (2, 7, 300)]
+        shown = [layer.colormap.map(class_id)[:3] for class_id in (2, 7, 300)]
         np.testing.assert_allclose(shown, colours, atol=1 / 255)
 
 
@@ -55,7 +55,7 @@ def test_adding_renaming_recolouring_and_removing(
     assert widget.model is model
     assert model.class_names == mask.metadata["class_names"] == {2: "Leaf", 3: "<b>Sky</b>"}
     for layer in (mask, strokes):
-        np.testing.assert_array_equal(layer.colormap.map(2), [0, 1, 0, 1])
+        np.testing.assert_array_equal(layer.colormap.map(2)[:3], [0, 1, 0])
 
     click_class(widget, 2)
     click(widget, "Remove")
@@ -64,7 +64,8 @@ def test_adding_renaming_recolouring_and_removing(
     strokes.undo()
     settle(widget)
     assert "Ctrl+Z" not in widget.status.text
-    assert class_rows(widget)[2][1] == count
+    assert class_rows(widget)[2] == ("<b>Sky</b>", count)
+    assert widget.model.class_names[3] == "<b>Sky</b>"
 
 
 def test_a_class_added_on_a_second_image_is_pooled(work, viewer, click, settle, scene):

@@ -41,16 +41,14 @@ def test_strokes_and_mask_lie_on_a_transformed_image_and_follow_it(viewer, scene
 
 def test_labels_that_do_not_fit_get_a_message_naming_both(work, viewer, click):
     widget, mask = work.widget, work.mask.data.copy()
-    widget.strokes.choice.value = None
     other = viewer.add_labels(np.ones((10, 20), int), name="small")
     click(widget, "Segment")
     widget.strokes.choice.value = other
-    click(widget, "Segment")
     assert widget.status.is_problem
     assert all(part in widget.status.text for part in ("'small'", "(10, 20)", "'leaf'", "(64, 90)"))
 
     work.strokes.translate = (5, 0)
-    widget.strokes.choice.value = work.strokes
+    assert widget.strokes.choice.value is work.strokes
     click(widget, "Segment")
     assert "'leaf strokes' (64, 90) does not lie on 'leaf' (64, 90)" in widget.status.text
     np.testing.assert_array_equal(work.mask.data, mask)

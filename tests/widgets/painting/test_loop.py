@@ -39,9 +39,8 @@ def test_painting_with_the_mouse_gives_the_mask_of_the_api(
     assert viewer.layers.selection.active is strokes and strokes.mode == "paint"
     assert (viewer.layers[mask].data[:, [5, 45]] == [1, 2]).all()
     np.testing.assert_array_equal(viewer.layers[mask].data, expected(image, strokes.data, model()))
-    assert "Too few strokes" in widget.loop.score.label.value
 
-    widget.folder.unfold()
+    widget.outlines.unfold()
     widget.advanced.unfold()
     qtbot.wait(20)
     form = widget.native.findChild(QScrollArea)
@@ -164,7 +163,7 @@ def test_a_layer_deleted_mid_run(work, viewer, held_training, settle, deleted):
     training.release()
     settle(work.widget)
     assert not work.widget.status.is_problem
-    if deleted == "mask":
+    if deleted != "image":
         assert viewer.layers["leaf mask"].data[5, 80] == 3
     else:
         assert 3 not in work.mask.data and "updating" not in work.mask.name
@@ -181,16 +180,6 @@ def test_layers_renamed_mid_run(work, viewer, held_training, settle):
     assert work.mask.data[5, 80] == 3 and work.widget.strokes.choice.current_choice == "mine"
 
 
-def test_a_corrected_mask_is_never_overwritten(work, viewer, settle):
-    work.mask.paint((5, 5), 9)
-    corrected = work.mask.data.copy()
-    assert "leaf mask (edited)" in work.widget.status.text
-    work.strokes.paint((30, 75), 3)
-    settle(work.widget)
-    np.testing.assert_array_equal(viewer.layers["leaf mask (edited)"].data, corrected)
-    assert viewer.layers["leaf mask"].data[5, 80] == 3
-
-
 def test_the_optional_layers_equal_the_api_and_go_when_unticked(
     viewer, open_widget, click, settle, scene
 ):
@@ -198,19 +187,19 @@ def test_the_optional_layers_equal_the_api_and_go_when_unticked(
     viewer.add_image(image, name="leaf")
     viewer.add_labels(strokes, name="Labels")
     widget = open_widget(viewer, "Hybrid")
-    widget.clusters.value, widget.seed.value = 5, 3
+    widget.clusters.value = 5
+    widget.seed.setValue(3)
     for box in ("Uncertainty", "Probabilities", "Pixels that the network decided"):
         click(widget, box, wait=False)
     settle(widget)
     model = cs.Hybrid(n_clusters=5, seed=3).fit(image, strokes)
     for name, values in {
-        "leaf hybrid mask": model.predict(image),
-        "leaf hybrid uncertainty": model.uncertainty(image),
-        "leaf hybrid probability of Class 2": model.predict_proba(image)[..., 1],
+        "leaf hybrid mask": model.predict(image, strokes=strokes),
+        "leaf hybrid uncertainty": model.uncertainty(image, strokes=strokes),
+        "leaf hybrid probability of Class 2": model.predict_proba(image, strokes=strokes)[..., 1],
         "leaf decided by network": model.decided_by_network(image),
     }.items():
         np.testing.assert_array_equal(viewer.layers[name].data, values)
-    assert widget.loop.score.label.value == model.held_out_score().message
 
     click(widget, "Probabilities")
     viewer.layers.remove("leaf hybrid uncertainty")

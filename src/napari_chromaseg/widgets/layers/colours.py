@@ -1,6 +1,6 @@
 """The colours of classes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from napari.layers import Labels
@@ -8,24 +8,44 @@ from napari.utils.color import ColorValue
 from napari.utils.colormaps import DirectLabelColormap
 
 from ...defaults import MAX_CLASSES
+from ...project.classes import Classes
+from ...project.classes import default_colour as default_colour
+from .notes import notes_on
 
-# The first six stay apart for colour-blind eyes.
-_PALETTE = [
-    *("#2f80ff", "#ffd21f", "#f23fa6", "#19d3b5", "#ff7a1a", "#b9e6ff"),
-    *("#8e4dff", "#8ddb2c", "#e03131", "#a9744f", "#ffb8d9", "#0b7a5b"),
-]
+NAMES_KEY = "class_names"  # in a layer's metadata: a label for other docks and plugins to read
+
 _UNLISTED = "#c8c8c8"
 
 
-def default_colour(class_id: int) -> str:
-    return _PALETTE[(class_id - 1) % len(_PALETTE)]
+def class_colormap(
+    colours: Mapping[int, str] | None = None, clear: int | None = None
+) -> DirectLabelColormap:
+    """`colours`, and default ones for other classes, so that no stroke is ever invisible.
+
+    The class `clear` is not drawn, but keeps its colour for legends.
+    """
+    return DirectLabelColormap(color_dict=_colour_table(colours or {}, clear))
 
 
-def class_colormap(colours: Mapping[int, str] | None = None) -> DirectLabelColormap:
-    """`colours`, and default ones for other classes, so that no stroke is ever invisible."""
+def _colour_table(colours: Mapping[int, str], clear: int | None) -> dict[Any, str]:
     defaults = {class_id: default_colour(class_id) for class_id in range(1, MAX_CLASSES + 1)}
-    listed: dict[Any, str] = {0: "transparent", **defaults, **(colours or {})}
-    return DirectLabelColormap(color_dict=listed | {None: _UNLISTED})
+    hidden = {clear: f"{colours.get(clear) or default_colour(clear)}00"} if clear else {}
+    return {0: "transparent", **defaults, **colours, **hidden, None: _UNLISTED}
+
+
+def classes_in(layer: Labels, painted: Iterable[int] = ()) -> Classes:
+    """The names that a layer is labelled with, and the colours that it gives to classes."""
+    names = dict(layer.metadata.get(NAMES_KEY, {}))
+    return Classes(names, {i: colour_in(layer, i) for i in {1, 2, *names, *painted}})
+
+
+def show_classes(layer: Labels, classes: Classes, clear: int | None = None) -> None:
+    """Label a layer with the names, and give it the colours. The class `clear` is not drawn."""
+    layer.metadata[NAMES_KEY] = dict(classes.names)
+    wanted, own = _colour_table(classes.colours, clear), getattr(layer.colormap, "color_dict", {})
+    if notes_on(layer).colours != (wanted, id(own)):
+        layer.colormap = DirectLabelColormap(color_dict=wanted)
+        notes_on(layer).colours = wanted, id(layer.colormap.color_dict)
 
 
 def colour_in(layer: Labels, class_id: int) -> str:

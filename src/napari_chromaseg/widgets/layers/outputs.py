@@ -4,13 +4,14 @@ import zlib
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from weakref import WeakKeyDictionary, WeakSet, ref
+from weakref import ref
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Labels, Layer
 from psygnal import Signal
 
+from .notes import notes_on
 from .placement import PLACEMENT_EVENTS, Placement
 
 # A layer that is not the finished result of the present inputs says so in its name, which is
@@ -24,34 +25,33 @@ PICTURE_KEY = "chromaseg_picture"  # in the metadata of Labels layers that show 
 
 _CHECKSUM_UP_TO = 2**23  # bytes
 
-_outputs: WeakKeyDictionary[Layer, dict[Hashable, "Output"]] = WeakKeyDictionary()
-_caveats: WeakKeyDictionary[Layer, str] = WeakKeyDictionary()
-_results: WeakSet[Layer] = WeakSet()
-
 
 def output_of(source: Layer, role: Hashable) -> "Output":
     """The one output with this `role` for a source layer, also after a dock is reopened."""
-    outputs = _outputs.setdefault(source, {})
+    outputs = notes_on(source).outputs
     if role not in outputs:
         outputs[role] = Output(source)
     return outputs[role]
 
 
 def outputs_of(source: Layer) -> dict[Hashable, "Output"]:
-    return dict(_outputs.get(source, {}))
+    return dict(notes_on(source).outputs)
 
 
 def is_output(layer: Layer) -> bool:
-    return layer in _results
+    return notes_on(layer).made_from is not None
 
 
 def caveat(layer: Layer) -> str | None:
     """Why a layer is not a finished, current result, such as "out of date"; None if it is."""
-    return _caveats.get(layer)
+    return notes_on(layer).caveat
 
 
 class Output:
-    """One result layer. When the user edits it, it is theirs, and the next run adds another."""
+    """One result layer. When the user edits it, it is theirs, and the next run adds another.
+
+    A layer with `HandEdits` stays ours instead, since those are put back on each new result.
+    """
 
     handed_over = Signal(str)  # the layer's new name
 
@@ -99,6 +99,8 @@ class Output:
             self._name = name
             self._add(viewer, layer)
         else:
+            if hand_edits := notes_on(layer).hand_edits:
+                hand_edits.detach()
             with self._own_change():
                 layer.data = data
             placement.apply_to(layer)
@@ -118,7 +120,7 @@ class Output:
         """Like `layer`, but also notices edits that sent no event, such as another plugin's."""
         layer = self.layer(viewer)
         if layer is not None and _checksum(layer.data) != self._checksum:
-            self._hand_over()
+            self._accept_edit(layer)
         return self.layer(viewer)
 
     @contextmanager
@@ -129,16 +131,14 @@ class Output:
 
     @property
     def caveat(self) -> str | None:
-        return None if (layer := self._own_layer) is None else _caveats.get(layer)
+        return None if (layer := self._own_layer) is None else caveat(layer)
 
     def mark(self, caveat: str | None) -> None:
         """Say in the layer's name why it is not a finished result, or take that note off."""
         layer = self._own_layer
-        if layer is None or (before := _caveats.get(layer)) == caveat:
+        if layer is None or (before := self.caveat) == caveat:
             return
-        _caveats.pop(layer, None)
-        if caveat:
-            _caveats[layer] = caveat
+        notes_on(layer).caveat = caveat
         name = layer.name.replace(f" ({before})", "")
         layer.name = f"{name} ({caveat})" if caveat else name
 
@@ -158,7 +158,7 @@ class Output:
 
     def _add(self, viewer: Viewer, layer: Layer) -> None:
         self._layer = ref(layer)
-        _results.add(layer)
+        notes_on(layer).made_from = self._source
         for name in ("data", "paint", "labels_update"):
             if name in layer.events:
                 getattr(layer.events, name).connect(self._on_edit)
@@ -179,6 +179,12 @@ class Output:
 
     def _on_edit(self, event: Any) -> None:
         if not self._writing and event.source is self._own_layer:
+            self._accept_edit(event.source)
+
+    def _accept_edit(self, layer: Layer) -> None:
+        if (hand_edits := notes_on(layer).hand_edits) and hand_edits.fits:
+            hand_edits.expect_change()
+        else:
             self._hand_over()
 
     def _hand_over(self) -> None:
@@ -187,7 +193,7 @@ class Output:
             return
         unfinished = caveat(layer) in (UPDATING, INCOMPLETE)
         self.mark(INCOMPLETE if unfinished else None)
-        _caveats.pop(layer, None)  # the user vouches for it now
+        notes_on(layer).caveat = None  # the user vouches for it now
         layer.name += " (edited)"
         self._layer = None
         self.handed_over.emit(layer.name)

@@ -6,7 +6,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.layers import Layer
+from pint import get_application_registry
 
 from ...errors import InputError
 from ...images.axes import Shape
@@ -81,9 +83,23 @@ class Placement:
         centre = self.rotate @ self.shear @ (self.scale * (np.array(factors) - 1) / 2)
         return replace(self, scale=self.scale * factors, translate=self.translate + centre)
 
+    def in_units(self, units: Sequence[object] | None) -> "Placement":
+        """The same place, measured in other units. Those of another kind count as equal."""
+        if units is None:
+            return self
+        wanted = tuple(map(str, units))[-len(self.units) :]
+        if wanted == self.units or len(wanted) < len(self.units):
+            return self
+        factors = list(map(_conversion, self.units, wanted))
+        return replace(self, affine=np.diag([*factors, 1]) @ self.affine, units=wanted)
+
+    def in_world_of(self, viewer: Viewer) -> "Placement":
+        """In the units of the camera and the sliders: the smallest that any layer has."""
+        return self.in_units(viewer.layers.units)
+
     @property
     def matrix(self) -> np.ndarray:
-        """From homogeneous pixel coordinates to the world."""
+        """From homogeneous pixel coordinates to the world, in this placement's own units."""
         own = np.eye(len(self.scale) + 1)
         own[:-1, :-1], own[:-1, -1] = self.rotate @ self.shear * self.scale, self.translate
         return self.affine @ own
@@ -98,7 +114,13 @@ class Placement:
     def matches(self, other: "Placement", shape: Shape) -> bool:
         """Whether arrays of `shape` would lie on each other."""
         corners = np.array(list(product(*((-0.5, n - 0.5) for n in shape))))
+        other = other.in_units(self.units)
         return bool(np.abs(other.to_pixels(self.to_world(corners)) - corners).max() < _TOLERANCE)
+
+
+def _conversion(unit: str, wanted: str) -> float:
+    one = get_application_registry().Quantity(1, unit)
+    return float(one.to(wanted).magnitude) if one.is_compatible_with(wanted) else 1.0
 
 
 def pixels_of(layer: Layer, level: int = 0) -> Any:

@@ -17,14 +17,17 @@ from ...defaults import MAX_CHANNELS
 from ...errors import InputError
 from ...images.image import loaded
 from ...io.folders import IMAGE_SUFFIXES
+from ...io.references import absolute
+from ...project.fingerprints import Fingerprint
+from ...project.marks import NAPARI_READER
 from .channels import stem
+from .notes import remembered
 from .opening import Pixels, read_origin
 from .origins import ORIGIN_KEY, OWN_READER, Origin, origin_of
 from .placement import Placement, pixels_of
 
 Record = dict[str, Any]  # plain JSON
 
-_NAPARI_READER = "napari"
 _SAMPLED_SIDE = 64
 
 
@@ -40,7 +43,7 @@ def record_of(layer: Layer) -> Record:
     }
     return {
         "shape": list(pixels.shape),
-        "checksum": _checksum(pixels),
+        "checksum": checksum_of(layer),
         "look": look,
         "placement": Placement.of(layer).options(),
     }
@@ -59,9 +62,41 @@ def recover_origins(layers: Sequence[Layer], *folders: Path) -> None:
                         break
 
 
-def shows(layer: Layer, record: Record) -> bool:
-    pixels = pixels_of(layer)
-    return list(pixels.shape) == record["shape"] and _checksum(pixels) == record["checksum"]
+def checksum_of(layer: Layer) -> int:
+    return remembered([layer], "checksum", lambda: _checksum(pixels_of(layer)))
+
+
+def fingerprint_of(layer: Layer) -> Fingerprint:
+    """Of a pyramid's coarsest level. A lazy file is not read for it, as its path tells enough."""
+    pixels = pixels_of(layer, -1)
+    is_worth_reading = isinstance(pixels, np.ndarray) or not files_of([layer])[0]
+    return remembered(
+        [layer], "fingerprint", lambda: Fingerprint(pixels if is_worth_reading else None)
+    )
+
+
+def resembles(layer: Layer, record: Record) -> bool:
+    """A quick first test. Only a file or a fingerprint tells that it is the same image."""
+    is_as_large = list(pixels_of(layer).shape) == record["shape"]
+    return is_as_large and checksum_of(layer) == record["checksum"]
+
+
+def files_of(layers: Sequence[Layer]) -> tuple[tuple[Path, ...], str | None]:
+    """The files that layers show, and which of their series."""
+    origins = [origin for origin in map(origin_of, layers) if origin and origin.path]
+    paths = tuple(dict.fromkeys(absolute(str(origin.path)) for origin in origins))
+    return paths, getattr(origins[0], "series", None) if origins else None
+
+
+def records_of(layers: Sequence[Layer]) -> list[Record]:
+    """Each names its file by its position in `files_of`."""
+    paths, records = files_of(layers)[0], []
+    for layer in layers:
+        origin = asdict(origin_of(layer) or Origin())
+        path = origin.pop("path")
+        file = paths.index(absolute(path)) if path else None
+        records.append(record_of(layer) | {"file": file, "origin": origin})
+    return records
 
 
 def layer_for(record: Record, pixels: Pixels) -> Layer:
@@ -82,7 +117,7 @@ class Reader:
     def find(self, record: Record, origin: Origin) -> tuple[Pixels, bool]:
         """The recorded pixels, or others of their shape, and whether they are the same."""
         found: list[Pixels] = []
-        for reader in [origin.reader] if origin.reader else [_NAPARI_READER, OWN_READER]:
+        for reader in [origin.reader] if origin.reader else [NAPARI_READER, OWN_READER]:
             whole = replace(origin, reader=reader, channel=None)
             if whole not in self._read:
                 self._read[whole] = read_origin(whole)
@@ -116,7 +151,7 @@ def _with_shape(images: list[Pixels], shape: list[int]) -> Iterator[Pixels]:
 
 
 def _checksum(pixels: Any) -> int:
-    """Of the middle of an image: enough to tell it from another, and quick for any size."""
+    """Of the middle of an image: enough to tell the channels of a file apart, and quick."""
     sizes = pixels.shape
     halves = [_SAMPLED_SIDE // 2] * len(sizes)
     for axis in np.argsort(sizes, kind="stable")[:-2]:

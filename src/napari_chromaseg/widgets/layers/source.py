@@ -3,19 +3,20 @@
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any
-from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 from napari import Viewer
 from napari.layers import Layer
-from psygnal import SignalInstance
 
 from ...defaults import LARGEST_DEFAULT_LEVEL
 from ...errors import InputError
-from ...images.axes import CHANNEL, SPACE, Shape, possible_axes, without_channels
+from ...images.axes import CHANNEL, SPACE, Shape, possible_axes, size_of, without_channels
 from ...images.image import Image, as_image
 from ...images.units import conversion, length_unit
+from ...project.image import HeldImage, ProjectImage
+from .bindings import bindings_of
 from .channels import ChannelStack, sibling_channels, stem
+from .notes import notes_on, remembered
 from .origins import file_info
 from .placement import Placement, check_fits, pixels_of
 
@@ -61,9 +62,21 @@ class Source:
             spacing = tuple(np.multiply(spacing or 1.0, coarser).tolist())
         return replace(as_image(self.data, self.axes, spacing, self.channels), unit=self.unit)
 
+    def held_image(self) -> HeldImage:
+        """The very same object for as long as the pixels and their reading stay as they are."""
+        reading = replace(self, layers=())
+        return remembered(self.layers, "image", lambda: HeldImage(self.image()), reading)
+
     @property
     def channel_count(self) -> int:
-        return Image(self.data, self.axes).channel_count
+        """Remembered, since telling alpha from a fourth channel reads pixels."""
+        return remembered(
+            self.layers, "channels", lambda: Image(self.data, self.axes).channel_count, self.axes
+        )
+
+    @property
+    def is_volume(self) -> bool:
+        return size_of("Z", self.axes, tuple(self.data.shape)) > 1
 
     @property
     def label_shape(self) -> Shape:
@@ -110,55 +123,41 @@ class Source:
         return list(self.layer.downsample_factors[self.level])
 
 
-# What the user chose, by first layer. All widgets read an image in the same way.
-_choices: WeakKeyDictionary[Layer, dict[str, Any]] = WeakKeyDictionary()
-
-reading_changed = SignalInstance((Layer,))
-
-
 def source_of(viewer: Viewer, layer: Layer | None) -> Source:
     """The image that `layer` shows, or is a channel of, as the user chose to read it."""
     if layer is None or layer not in viewer.layers:
         raise InputError("Open an image first: File > Open File(s), or File > Open Sample.")
     layers = channel_layers(viewer, layer)
-    chosen, shape = _still_valid_choices(layers), _full_shape(layers)
-    stated_axes = chosen.get("axes") or axes_given_by(layers)
+    known = bindings_of(viewer).image_of(layers) or ProjectImage("")
+    shape, first = _full_shape(layers), layers[0]
+    chosen_axes = known.axes if "axes" in known.chosen else None
+    stated_axes = chosen_axes if len(chosen_axes or "") == len(shape) else axes_given_by(layers)
     axes = stated_axes or readings(layers)[0]
     spacing, unit = given = spacing_given_by(layers, axes)
-    if len(chosen.get("spacing") or ()) == sum(axis in SPACE for axis in axes):
-        spacing, unit = tuple(chosen["spacing"]), chosen["unit"]
+    typed = known.typed_size
+    if typed and len(typed.spacing) == sum(axis in SPACE for axis in axes):
+        spacing, unit = typed
+    level = known.level if "level" in known.chosen else _default_level(first)
     return Source(
         layers,
         axes,
         spacing,
         unit,
-        chosen.get("channels"),
-        min(chosen.get("level", _default_level(layers[0])), len(layers[0].level_shapes) - 1),
-        axes_are_guessed=not stated_axes and len(shape) - layers[0].rgb - (len(layers) > 1) > 2,
-        spacing_is_given=given[0] is not None,
+        known.channels,
+        min(level, len(first.level_shapes) - 1),
+        axes_are_guessed=not stated_axes and len(shape) - first.rgb - (len(layers) > 1) > 2,
+        spacing_is_given=given[0] is not None and notes_on(first).unsized is None,
     )
-
-
-def choose(layers: tuple[Layer, ...], **choices: Any) -> None:
-    """Remember that `layers` are one image, and its axes, spacing and unit, channels or level."""
-    kept = _still_valid_choices(layers)
-    for layer in layers:
-        _choices.pop(layer, None)
-    identity = {"shape": pixels_of(layers[0]).shape, "layers": [*map(ref, layers)]}
-    _choices[layers[0]] = kept | choices | identity
-    if choices:
-        reading_changed.emit(layers[0])
 
 
 def channel_layers(viewer: Viewer, layer: Layer) -> tuple[Layer, ...]:
     """All layers of the image that `layer` belongs to."""
-    groups = [tuple(member() for member in chosen["layers"]) for chosen in _choices.values()]
-    groups = [group for group in groups if all(member in viewer.layers for member in group)]
-    for group in sorted(groups, key=len, reverse=True):
-        if layer in group:
-            return group
-    free = [other for other in viewer.layers if not any(other in group for group in groups)]
-    return tuple(sibling_channels(free, layer))
+    groups = bindings_of(viewer).groups
+    own = next((group for group in groups if layer in group), ())
+    if len(own) > 1 or (own and notes_on(layer).is_grouped_by_hand):
+        return own
+    taken = [member for group in groups if group != own for member in group]
+    return tuple(sibling_channels([c for c in viewer.layers if c not in taken], layer))
 
 
 def readings(layers: tuple[Layer, ...]) -> list[str]:
@@ -172,23 +171,15 @@ def readings(layers: tuple[Layer, ...]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _still_valid_choices(layers: tuple[Layer, ...]) -> dict[str, Any]:
-    chosen = _choices.get(layers[0], {})
-    if chosen.get("shape") != pixels_of(layers[0]).shape:
-        return {}
-    if chosen["layers"] != [*map(ref, layers)]:
-        return {key: value for key, value in chosen.items() if key not in ("axes", "channels")}
-    return chosen
-
-
 def _full_shape(layers: tuple[Layer, ...]) -> Shape:
-    return (len(layers),) * (len(layers) > 1) + tuple(pixels_of(layers[0]).shape)
+    shape = tuple(pixels_of(layers[0]).shape)
+    return (len(layers), *shape) if len(layers) > 1 else shape
 
 
 def axes_given_by(layers: tuple[Layer, ...]) -> str | None:
     layer, is_rgb = layers[0], getattr(layers[0], "rgb", False)
     names = [_AXIS_NAMES.get(name.lower(), name.upper()) for name in layer.axis_labels]
-    axes = "".join(names) + "C" * is_rgb
+    axes = "".join([*names, "C"] if is_rgb else names)
     if not (set(names) <= set("PTCZYX") and {"Y", "X"} <= set(names)):
         info = file_info(layer)
         axes = (info and info.axes) or ""

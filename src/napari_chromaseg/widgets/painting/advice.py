@@ -4,6 +4,14 @@ from ...learning.classifier import PixelClassifier
 from .class_panel import ClassPanel
 
 OPEN_AN_IMAGE = "Open an image (File > Open File(s), or File > Open Sample), or a saved project."
+MASK_EDITED = (
+    "Your edits to the mask are kept, in the project and in folder runs. To teach the model "
+    "instead, click a class in the list and paint."
+)
+CHOOSE_BIT_DEPTH = (
+    "This image is stored differently from those that the model knows, and its file does not give "
+    "the camera's range. Choose it beside Bit depth."
+)
 CLICK_SEGMENT = "Live update is off. Click Segment when you have painted enough."
 
 
@@ -32,10 +40,3 @@ def improve(can_paint: bool, is_learnt_from: bool, is_painted: bool, is_preview:
     if not is_painted:
         return "Nothing is painted, so the last model was applied. New strokes train a new one."
     return "Paint where the mask is wrong, or click Paint here next. When it is right, save it."
-
-
-def mask_edited(name: str) -> str:
-    return (
-        f"You changed the mask itself, so it is kept as '{name}'. To teach the model instead, "
-        "click a class in the list and paint."
-    )

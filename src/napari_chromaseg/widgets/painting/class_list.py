@@ -13,10 +13,10 @@ from qtpy.QtWidgets import (
     QTableWidgetItem,
 )
 
+from ...project.classes import Classes
 from ..controls import ROW_HEIGHT, fit_rows
-from .classes import Classes
 
-_COLOUR, _NAME, _COUNT = range(3)
+_COLUMNS = _COLOUR, _NAME, _SHARE, _COUNT = range(4)
 
 
 class ClassList(QTableWidget):
@@ -25,8 +25,9 @@ class ClassList(QTableWidget):
     recoloured = Signal(int, str)
 
     def __init__(self) -> None:
-        super().__init__(0, 3)
+        super().__init__(0, len(_COLUMNS))
         self._classes = Classes({})
+        self._shares: Mapping[int, float] = {}
         self.setToolTip(
             "Click a class to paint with it. Double-click to change its name or colour."
         )
@@ -44,7 +45,8 @@ class ClassList(QTableWidget):
         rows.setDefaultSectionSize(ROW_HEIGHT)
         columns.resizeSection(_COLOUR, ROW_HEIGHT + 2)
         columns.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
-        columns.resizeSection(_COUNT, self.fontMetrics().horizontalAdvance("00,000,000 px  "))
+        for column, widest in ((_SHARE, "100.0%    "), (_COUNT, "0,000,000 px   ")):
+            columns.resizeSection(column, self.fontMetrics().horizontalAdvance(widest))
         self.cellClicked.connect(lambda row, _: self.chosen.emit(self.ids[row]))
         self.cellDoubleClicked.connect(self._on_double_click)
         self.itemChanged.connect(self._on_name_edited)
@@ -69,6 +71,14 @@ class ClassList(QTableWidget):
                 self._cell(row, _COUNT).setText(f"{count:,} px" if count else "not painted")
                 if classes != before:
                     self._cell(row, _COLOUR).setIcon(_swatch(classes.colour(class_id)))
+        self.show_shares(self._shares)
+
+    def show_shares(self, shares: Mapping[int, float]) -> None:
+        """Each class's share of the mask. With none, the column is empty."""
+        self._shares = shares
+        with QSignalBlocker(self):
+            for row, class_id in enumerate(self.ids):
+                self._cell(row, _SHARE).setText(f"{shares.get(class_id, 0):.1%}" if shares else "")
 
     def select(self, class_id: int | None) -> None:
         if class_id in self.ids:
@@ -88,18 +98,25 @@ class ClassList(QTableWidget):
         super().mousePressEvent(event)
 
     def _make_rows(self) -> None:
+        bold = self.font()
+        bold.setBold(True)
         self.setRowCount(0)
         self.setRowCount(len(self.ids))
         for row, class_id in enumerate(self.ids):
-            for column in (_COLOUR, _NAME, _COUNT):
+            for column in _COLUMNS:
                 item = QTableWidgetItem()
                 if column != _NAME:
                     item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
                 self.setItem(row, column, item)
             self._cell(row, _COLOUR).setToolTip(f"Label {class_id}. Double-click to recolour.")
-            self._cell(row, _COUNT).setTextAlignment(
-                Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            )
+            self._cell(row, _SHARE).setToolTip("Its share of this image, by the mask")
+            self._cell(row, _SHARE).setFont(bold)
+            self._cell(row, _COUNT).setToolTip("How much of it you have painted")
+            self._cell(row, _COUNT).setForeground(QColor("gray"))
+            for column in (_SHARE, _COUNT):
+                self._cell(row, column).setTextAlignment(
+                    Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                )
         fit_rows(self, len(self.ids))
 
     def _cell(self, row: int, column: int) -> QTableWidgetItem:

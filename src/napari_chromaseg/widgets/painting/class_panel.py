@@ -1,6 +1,6 @@
 """The classes of the form: adding, renaming and removing them, and taking up the brush."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import count
 
@@ -11,24 +11,22 @@ from psygnal import Signal
 
 from ...defaults import MAX_CLASSES
 from ...errors import InputError
-from ...learning.classifier import PixelClassifier
+from ...project.classes import Classes
+from ...project.project import CLASSES, OPENED
 from ..base import BaseWidget
 from ..controls import column, heading, row
-from ..layers.arrays import strokes_in
 from .class_list import ClassList
-from .classes import NAMES_KEY, Classes
 from .strokes_panel import StrokesPanel
 
 
 class ClassPanel(Container):
-    edited = Signal()
     remarked = Signal(str)
 
     def __init__(
         self, host: BaseWidget, strokes: StrokesPanel, ready_to_paint: Callable[[], Labels]
     ) -> None:
         self._host, self._strokes, self._ready_to_paint = host, strokes, ready_to_paint
-        self.classes = Classes()
+        self._project = host.project
         self.counts: dict[int, int] = {}
         self.list = ClassList()
         buttons = row(
@@ -44,27 +42,20 @@ class ClassPanel(Container):
         self.list.chosen.connect(self._on_chosen)
         self.list.renamed.connect(self._on_renamed)
         self.list.recoloured.connect(self._on_recoloured)
-        self.set_classes(self.classes)
+        self._project.changed.connect(self._on_project_changed)
+        self.refresh({})
 
-    def refresh(self, counts: dict[int, int], model: PixelClassifier | None) -> None:
-        """Take the classes from the chosen image's strokes, and give them to the other images."""
+    @property
+    def classes(self) -> Classes:
+        return self._project.classes
+
+    def refresh(self, counts: dict[int, int]) -> None:
+        """List the project's classes, and any others that are painted."""
         self.counts = counts if len(counts) <= MAX_CLASSES else {}
-        layers = [painted.layer for painted in self._strokes.pool]
-        own = self._strokes.layer
-        layers.sort(key=lambda layer: (NAMES_KEY not in layer.metadata, layer is not own))
-        if layers:
-            self.classes = Classes.of(layers[0], self.counts)
-        elif model:
-            self.classes = Classes(model.class_names, model.class_colours)
-        self.set_classes(self.classes)
-
-    def set_classes(self, classes: Classes) -> None:
-        self.classes = classes
-        for _, layer in self._strokes.pool:
-            classes.write_to(layer)
-        listed = {*classes.names, *self.counts}
-        spare = [i for i in (1, 2) if i not in listed][: max(2 - len(listed), 0)]
-        self.list.show_classes(classes.only([*listed, *spare]), self.counts)
+        listed = {*self.classes.names, *self.counts}
+        while len(listed) < 2:
+            listed.add(self._free_id(listed))
+        self.list.show_classes(self.classes.only(listed), self.counts)
         if (layer := self._strokes.layer) is not None:
             layer.events.selected_label.connect(self._show_brush)
         self._show_brush()
@@ -88,21 +79,27 @@ class ClassPanel(Container):
             self.paint_with(class_id)
 
     def _on_renamed(self, class_id: int, name: str) -> None:
-        self._edit(names=self.classes.names | {class_id: name})
+        self._project.set_classes(self.classes.named(class_id, name))
 
     def _on_recoloured(self, class_id: int, colour: str) -> None:
-        self._edit(colours=self.classes.colours | {class_id: colour})
+        colours = self.classes.colours | {class_id: colour}
+        self._project.set_classes(replace(self.classes, colours=colours))
 
-    def _edit(self, **changes: dict[int, str]) -> None:
-        self.set_classes(replace(self.classes, **changes))
-        self.edited.emit()
+    def _on_project_changed(self, topic: str) -> None:
+        if topic in (CLASSES, OPENED):
+            self.refresh(self.counts)
+
+    def _free_id(self, taken: Collection[int]) -> int:
+        """Not that of a removed class, whose strokes undo may yet bring back."""
+        return next(i for i in count(1) if i not in taken and i not in self.classes.removed)
 
     def _add(self) -> None:
         if len(self.list.ids) >= MAX_CLASSES:
             raise InputError(f"A model has at most {MAX_CLASSES} classes.")
         self._ready_to_paint()
-        class_id = next(i for i in count(1) if i not in self.list.ids)
-        self._edit(names=self.classes.only([*self.list.ids, class_id]).names)
+        class_id = self._free_id(self.list.ids)
+        names = self.classes.only([*self.list.ids, class_id]).names
+        self._project.set_classes(replace(self.classes, names=names))
         self.paint_with(class_id)
         self.list.edit_name(class_id)
         self.remarked.emit("Type a name for the new class, and paint a few strokes on it.")
@@ -113,15 +110,11 @@ class ClassPanel(Container):
     def _remove(self) -> None:
         class_id = self._selected()
         name = self.classes.name(class_id)
-        for _, layer in self._strokes.pool:
-            strokes = strokes_in(layer.data)
-            erased = strokes.indices[strokes.ids == class_id]
-            if erased.size:
-                layer.data_setitem(np.unravel_index(erased, strokes.shape), 0)
+        self._host.workspace.strokes.read_all()
         self.counts.pop(class_id, None)
-        self._edit(names={i: text for i, text in self.classes.names.items() if i != class_id})
+        self._project.remove_class(class_id)
         self.paint_with(self.list.ids[0])
-        self.remarked.emit(f"Removed '{name}'. Ctrl+Z on a strokes layer restores its strokes.")
+        self.remarked.emit(f"Removed '{name}'. Ctrl+Z on a strokes layer brings it back.")
 
     def _selected(self) -> int:
         if self.list.selected is None:

@@ -17,7 +17,6 @@ from ..layers.source import Source
 from ..layers.view import look_at
 from .class_panel import ClassPanel
 from .loop import Loop
-from .strokes_panel import StrokesPanel
 
 _RING = "paint here"
 _RING_SIZE = 24  # image pixels
@@ -28,13 +27,12 @@ class Guide:
         self,
         host: BaseWidget,
         picker: ImagePicker,
-        strokes: StrokesPanel,
         classes: ClassPanel,
         loop: Loop,
         ready_to_paint: Callable[[], Labels],
     ) -> None:
         self._viewer, self._status = host.viewer, host.status
-        self._picker, self._strokes, self._classes = picker, strokes, classes
+        self._picker, self._classes = picker, classes
         self._loop, self._ready_to_paint = loop, ready_to_paint
         self._runner = host.status.follow(JobRunner())
         self._found_for: tuple[PixelClassifier, Source] | None = None
@@ -43,17 +41,15 @@ class Guide:
 
     def next_place(self) -> None:
         """Go to the next place on the chosen image. New strokes give a new round of places."""
-        source, draft = self._picker.required_source(), self._loop.draft()
-        image, classes = self._strokes.image(source), self._classes.classes
+        source, training = self._picker.required_source(), self._loop.training_set()
+        subject, classes = self._loop.subject(source), self._classes.classes
         found_for, known = self._found_for, self._places
 
         def find() -> tuple[PixelClassifier, list[Place]]:
-            lesson = draft.read()
-            model = self._loop.trainer.model_for(lesson, classes)
+            model = self._loop.trainer.model_for(training, classes)
             if (model, source) == found_for:
                 return model, known
-            painted = dict(zip(lesson.images, lesson.strokes, strict=True)).get(image)
-            return model, suggest_places(model, [image], [painted])
+            return model, suggest_places(model, [subject.image], [subject.strokes_for(model)])
 
         def show(found: tuple[PixelClassifier, list[Place]]) -> None:
             model, places = found

@@ -1,6 +1,7 @@
 """The layers that show what a model makes of an image."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,20 @@ from napari.layers import Labels, Layer
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 from psygnal import Signal
 
-from ...images.image import Image
 from ...learning.classifier import PixelClassifier
 from ...learning.hybrid import Hybrid
-from ..controls import column, row
+from ...project.classes import Classes
+from ..controls import Choice, column, labelled, row
 from ..filling import Display, Task
 from ..layers.arrays import blank
-from ..layers.colours import class_colormap
+from ..layers.colours import NAMES_KEY, class_colormap, classes_in, show_classes
 from ..layers.outputs import EMPTY, PICTURE_KEY, Output, output_of, outputs_of
 from ..layers.source import Source
-from .classes import NAMES_KEY, Classes
+from .trainer import Subject
 
 _MASK, _UNCERTAINTY, _PROBABILITY, _ROUTING = "mask", "uncertainty", "probability", "routing"
-_MASK_OPACITY = 0.3
+_FILLS, _OUTLINES, _ALL_FILLS = "Fills", "Outlines", "Fills, background too"
+_FILL_OPACITY = 0.4
 _DOUBT = "#ff2d2d"
 
 
@@ -39,7 +41,10 @@ class Overlays(Container):
             _UNCERTAINTY: CheckBox(text="Uncertainty", tooltip="Red where the model is unsure"),
             _PROBABILITY: CheckBox(text="Probabilities", tooltip="One Image layer for each class"),
         }
-        rows: list[Widget] = [row(*self.boxes.values())]
+        self._look = _FILLS  # for other threads, which must not read the control
+        self.look = Choice(choices=[_FILLS, _OUTLINES, _ALL_FILLS], tooltip="How the mask is drawn")
+        self.look.changed.connect(self._on_look_chosen)
+        rows: list[Widget] = [labelled("Show mask", self.look), row(*self.boxes.values())]
         if method == Hybrid.kind:
             self.boxes[_ROUTING] = CheckBox(
                 text="Pixels that the network decided",
@@ -56,13 +61,14 @@ class Overlays(Container):
     def wanted(self) -> frozenset[str]:
         return frozenset(what for what, box in self.boxes.items() if box.value)
 
-    def tasks(self, model: PixelClassifier, image: Image, wanted: frozenset[str]) -> list[Task]:
+    def tasks(self, model: PixelClassifier, subject: Subject, wanted: frozenset[str]) -> list[Task]:
         """The mask and the `wanted` layers. Safe to call on any thread."""
-        mask = self._display(_MASK, Labels, **_mask_style(model.class_colours))
-        tasks = [Task(model.plan(image), mask)]
+        image, strokes = subject.image, subject.strokes_for(model)
+        mask = self._display(_MASK, Labels, **self._mask_style(_classes_of(model)))
+        tasks = [Task(model.plan(image, strokes=strokes), replace(mask, keeps_edits=True))]
         if _UNCERTAINTY in wanted:
             doubt = self._display(_UNCERTAINTY, ImageLayer, **_glow(_DOUBT, 0.8))
-            tasks.append(Task(model.plan_uncertainty(image), doubt))
+            tasks.append(Task(model.plan_uncertainty(image, strokes=strokes), doubt))
         if _ROUTING in wanted and isinstance(model, Hybrid):
             white = DirectLabelColormap(color_dict={None: "transparent", 1: "white"})
             style = {"colormap": white, "opacity": 0.6, "metadata": {PICTURE_KEY: True}}
@@ -80,7 +86,7 @@ class Overlays(Container):
                 )
                 for plane, class_id in enumerate(model.classes)
             ]
-            tasks.append(Task(model.plan_probabilities(image), *planes))
+            tasks.append(Task(model.plan_probabilities(image, strokes=strokes), *planes))
         return tasks
 
     def mask(self, source: Source) -> Output:
@@ -96,18 +102,20 @@ class Overlays(Container):
                 f"{source.name} {self._prefix}{_MASK}",
                 source.placement,
                 caveat=EMPTY,
-                **_mask_style({}),
+                **self._mask_style(Classes()),
             )
 
     def describe(self, source: Source, model: PixelClassifier) -> None:
         """Give an image's layers the model's classes, and drop those of classes that it lacks."""
-        classes = Classes(model.class_names, model.class_colours).only(model.classes)
+        classes = _classes_of(model)
         for (_, what, class_id), output in self._outputs(source.layer).items():
             layer = output.layer(self._viewer)
             if layer is not None and what == _MASK:
                 if layer.metadata.get(NAMES_KEY) != classes.names:
                     layer.features = {"index": [*classes.names], "class": [*classes.names.values()]}
-                classes.write_to(layer)
+                show_classes(layer, classes, self._clear_class(classes))
+                if self._look == _OUTLINES and not layer.contour:
+                    self._apply_look(layer)
             elif what == _PROBABILITY and class_id not in classes.names:
                 output.remove(self._viewer)
             elif what == _PROBABILITY:
@@ -127,6 +135,26 @@ class Overlays(Container):
     def _display(self, what: str, kind: type[Layer], **style: Any) -> Display:
         return Display((self._method, what, None), self._prefix + what, kind, style)
 
+    def _clear_class(self, classes: Classes) -> int | None:
+        return None if self._look == _ALL_FILLS else classes.background
+
+    def _mask_style(self, classes: Classes) -> dict[str, Any]:
+        colormap = class_colormap(classes.colours, self._clear_class(classes))
+        return {"colormap": colormap, "opacity": _FILL_OPACITY}
+
+    def _on_look_chosen(self, look: str) -> None:
+        self._look = look
+        for image in self._viewer.layers:
+            output = outputs_of(image).get((self._method, _MASK, None))
+            if output and (mask := output.layer(self._viewer)) is not None:
+                classes = classes_in(mask)
+                show_classes(mask, classes, self._clear_class(classes))
+                self._apply_look(mask)
+
+    def _apply_look(self, mask: Layer) -> None:
+        is_outlined = self._look == _OUTLINES
+        mask.contour, mask.opacity = (1, 1.0) if is_outlined else (0, _FILL_OPACITY)
+
     def _on_removed(self, event: Any) -> None:
         """A layer that the user deletes must not come back with the next stroke."""
         for layer in self._viewer.layers:
@@ -143,8 +171,8 @@ class Overlays(Container):
         self.toggled.emit()
 
 
-def _mask_style(colours: dict[int, str]) -> dict[str, Any]:
-    return {"colormap": class_colormap(colours), "opacity": _MASK_OPACITY}
+def _classes_of(model: PixelClassifier) -> Classes:
+    return Classes(model.class_names, model.class_colours).only(model.classes)
 
 
 def _glow(colour: str, opacity: float) -> dict[str, Any]:

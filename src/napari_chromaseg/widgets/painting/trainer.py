@@ -1,78 +1,42 @@
 """From a frozen copy of the form to a model. Nothing here touches a layer or a control."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from threading import Lock
-from typing import Any
+from typing import NamedTuple
 
-from ...defaults import SEED
-from ...errors import InputError
+import numpy as np
+
 from ...images.image import Image
 from ...learning.classifier import PixelClassifier
-from ...learning.hybrid import Hybrid
 from ...learning.strokes import Strokes
 from ...progress import report
-from ...project.saving import Project
-from ..layers.arrays import strokes_in
-from .classes import Classes
+from ...project.classes import Classes
+from ...project.edits import selected
+from ...project.image import HeldImage
+from ...project.training import TrainingSet, with_bit_depth
 
 
-@dataclass(frozen=True)
-class Settings:
-    published: bool = False
-    seed: int = SEED
-    clusters: int | None = None  # only the hybrid has any
+class Subject(NamedTuple):
+    """The image to segment, with the strokes that correct its mask."""
 
-    @classmethod
-    def of(cls, project: Project) -> "Settings":
-        model, saved = project.model, project.settings
-        if isinstance(model, PixelClassifier):
-            clusters = model.n_clusters if isinstance(model, Hybrid) else None
-            return cls(model.as_published, model.seed, clusters)
-        return cls(**{name: saved[name] for name in vars(cls()) if name in saved})
+    pixels: HeldImage
+    strokes: Strokes | None
+    bit_depth: int | None
 
-    def new_model(self) -> PixelClassifier:
-        if self.clusters is None:
-            return (PixelClassifier.paper if self.published else PixelClassifier)(seed=self.seed)
-        hybrid = Hybrid.paper if self.published else Hybrid
-        return hybrid(n_clusters=self.clusters, seed=self.seed)
+    @property
+    def image(self) -> Image:
+        assert self.pixels.image is not None
+        return with_bit_depth(self.pixels.image, self.bit_depth)
 
-
-@dataclass(frozen=True)
-class Lesson:
-    """All that a model depends on. Images are compared by identity."""
-
-    settings: Settings
-    images: tuple[Image, ...]
-    strokes: tuple[Strokes, ...]
-
-    def counts(self) -> dict[int, int]:
-        """The painted pixels of each class."""
-        return dict(sum((Counter(strokes.counts()) for strokes in self.strokes), Counter[int]()))
-
-
-@dataclass(frozen=True)
-class Draft:
-    """A lesson whose strokes are still in their layers' arrays, which can be slow to search."""
-
-    settings: Settings
-    images: tuple[Image, ...]
-    arrays: tuple[Any, ...]
-
-    def read(self) -> Lesson:
-        """Images on which nothing is painted are left out."""
-        found = {
-            image: replace(strokes, shape=image.label_shape)
-            for image, array in zip(self.images, self.arrays, strict=True)
-            if (strokes := strokes_in(array)).ids.size
-        }
-        return Lesson(self.settings, tuple(found), tuple(found.values()))
+    def strokes_for(self, model: PixelClassifier) -> Strokes | None:
+        """A model from a file may not know every class that is painted."""
+        return self.strokes and selected(self.strokes, np.isin(self.strokes.ids, model.classes))
 
 
 @dataclass(frozen=True)
 class Trained:
     model: PixelClassifier
-    lesson: Lesson
+    training: TrainingSet
     is_opened: bool = False  # from a file, so it may have learnt from other strokes
 
 
@@ -91,28 +55,16 @@ class Trainer:
     def is_opened(self) -> bool:
         return self.trained is not None and self.trained.is_opened
 
-    def knows(self, lesson: Lesson) -> bool:
+    def knows(self, training: TrainingSet) -> bool:
         """Whether the model needs no training. With nothing painted, any model will do."""
         trained = self.trained
-        return trained is not None and (lesson == trained.lesson or not lesson.strokes)
+        return trained is not None and (training == trained.training or not training.strokes)
 
-    def model_for(self, lesson: Lesson, classes: Classes) -> PixelClassifier:
+    def model_for(self, training: TrainingSet, classes: Classes) -> PixelClassifier:
         with self._one_at_a_time:
-            if not self.knows(lesson):
-                self.trained = Trained(_fitted(lesson, classes), lesson)
+            if not self.knows(training):
+                model = training.fit(classes)
+                report("Training", 1, 1)  # the last chance for Cancel
+                self.trained = Trained(model, training)
             assert self.trained is not None
             return self.trained.model
-
-
-def _fitted(lesson: Lesson, classes: Classes) -> PixelClassifier:
-    if not lesson.strokes:
-        raise InputError("Nothing is painted yet. Paint a few strokes on each of two classes.")
-    painted = classes.only(lesson.counts())
-    model = lesson.settings.new_model().fit(
-        list(lesson.images),
-        list(lesson.strokes),
-        class_names=painted.names,
-        class_colours=painted.colours,
-    )
-    report("Training", 1, 1)  # the last chance for Cancel
-    return model

@@ -1,0 +1,117 @@
+"""A project's images on their way back into the viewer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from napari import Viewer
+from napari.layers import Layer
+from qtpy.QtWidgets import QApplication, QFileDialog
+
+from ...errors import InputError
+from ...images.axes import CHANNEL
+from ...project.image import ProjectImage
+from ...project.project import Project
+from ...storage.faults import reading
+from ..layers.bindings import bindings_of, shows
+from ..layers.channels import is_input_image
+from ..layers.notes import notes_on
+from ..layers.opening import layers_for_file
+from ..layers.origins import Origin
+from ..layers.records import Reader, Record, fingerprint_of, layer_for, resembles
+
+
+def has_no_file(image: ProjectImage) -> bool:
+    records = image.view.get("layers", [])
+    return any(record["file"] is None and not record["origin"]["sample"] for record in records)
+
+
+class Restorer:
+    """Opens images from their files. With `asks`, the user may say where a missing one is."""
+
+    def __init__(self, viewer: Viewer, project: Project, asks: bool = False) -> None:
+        self._viewer, self._project, self._asks = viewer, project, asks
+        files = [project.path, *(path for image in project.images for path in image.paths)]
+        # In which to look for a file that is not where it was.
+        self._folders = [*dict.fromkeys(file.parent for file in files if file), Path.cwd()]
+        self._reader = Reader()
+        self.problems: list[str] = []  # why images could not be shown
+        self.changed: list[str] = []  # images whose pixels differ from those that were painted on
+
+    @contextmanager
+    def noting_problems(self) -> Iterator[None]:
+        file = self._project.path or Path()
+        try:
+            with reading(file if file.exists() else Path()):
+                yield
+        except InputError as error:
+            self.problems.append(str(error).removeprefix(f"{file}: ").removeprefix(".: "))
+
+    def restore(self, image: ProjectImage) -> None:
+        layers = self._shown(image) or self._opened(image)
+        axes = image.axes
+        if axes and len(layers) > 1:
+            axes = "C" + "".join(axis for axis in axes if axis not in CHANNEL)
+        self._project.update(image.id, axes=axes, chosen=image.chosen | {"level"})
+        bindings_of(self._viewer).bind(image.id, layers)
+        for layer in layers:
+            notes_on(layer).is_grouped_by_hand = True
+            if layer not in self._viewer.layers:
+                self._viewer.add_layer(layer)
+
+    def _shown(self, image: ProjectImage) -> tuple[Layer, ...]:
+        """Its layers, if they are in the viewer but are not taken for one image there."""
+        taken = [layer for group in bindings_of(self._viewer).groups for layer in group]
+        free = [c for c in self._viewer.layers if is_input_image(c) and c not in taken]
+        records = image.view.get("layers", [])
+        found = [next((c for c in free if resembles(c, record)), None) for record in records]
+        layers = tuple(dict.fromkeys(layer for layer in found if layer is not None))
+        return layers if layers and shows(layers, image) else ()
+
+    def _opened(self, image: ProjectImage) -> tuple[Layer, ...]:
+        if "layers" not in image.view:  # it was added by a script or a folder run
+            paths = tuple(self._path(image.name, path) for path in image.paths or [None])
+            ref = replace(image, paths=paths).ref
+            assert ref is not None
+            return tuple(layer for path in ref.files for layer in layers_for_file(path))
+        located: dict[int | None, Path] = {}
+        layers = tuple(self._layer(record, image, located) for record in image.view["layers"])
+        pairs = zip(map(fingerprint_of, layers), image.fingerprints, strict=False)
+        if any(known.value and own.value and not own.matches(known) for own, known in pairs):
+            self._note_change(image)
+        return layers
+
+    def _layer(self, record: Record, image: ProjectImage, located: dict[int | None, Path]) -> Layer:
+        stated, file = record["origin"], record["file"]
+        origin = Origin(**stated | {"channel": stated["channel"] and tuple(stated["channel"])})
+        if not origin.sample and file not in located:
+            located[file] = self._path(image.name, None if file is None else image.paths[file])
+        path = None if origin.sample else str(located[file])
+        pixels, is_same = self._reader.find(record, replace(origin, path=path))
+        if not is_same:
+            self._note_change(image)
+        return layer_for(record, pixels)
+
+    def _note_change(self, image: ProjectImage) -> None:
+        if image.name not in self.changed:
+            self.changed.append(image.name)
+
+    def _path(self, name: str, path: Path | None) -> Path:
+        places = [] if path is None else [path, *(f / path.name for f in self._folders)]
+        found = next(filter(Path.exists, places), None) or self._ask(path.name if path else name)
+        if found is None:
+            raise InputError(f"'{name}' was not found.")
+        self._folders.insert(0, found.parent)
+        return found
+
+    def _ask(self, name: str) -> Path | None:
+        if not self._asks:
+            return None
+        title = f"Where is {name}? (Cancel to go on without it)"
+        window = QApplication.activeWindow()
+        chosen = QFileDialog.getOpenFileName(window, title, str(self._folders[0]))[0]
+        if not chosen:
+            return None
+        path = Path(chosen)
+        return next((part for part in path.parents if part.name == name), path)  # in a Zarr folder
