@@ -12,6 +12,7 @@ from qtpy.QtCore import QTimer
 
 from ..errors import InputError
 from ..images.axes import CHANNEL, SPACE
+from ..io.info import by_axis
 from ..project.project import OPENED, SETTINGS
 from .base import BaseWidget
 from .controls import Choice, Folded, LayerChoice, TickList, column, labelled, note, row
@@ -180,7 +181,7 @@ class ImagePicker(Container):
 
     def _show_spacing(self, source: Source) -> None:
         spatial = [axis for axis in SPACE if axis in source.axes]
-        known = dict(zip(spatial, source.spacing or (), strict=False))
+        known = by_axis(source.spacing)
         for axis, size in self.sizes.items():
             self._size_rows[axis].visible = axis in spatial
             size.value = f"{known[axis]:.6g}" if axis in known else ""
@@ -191,7 +192,7 @@ class ImagePicker(Container):
         units = dict.fromkeys([*_UNITS, source.unit])
         self.unit.offer([(unit or "no unit", unit) for unit in units], source.unit)
         self._size_note.value = (
-            "The voxel size is unknown, so voxels count as cubes. Enter it if they are not:"
+            "The distance between planes is unknown, so voxels count as cubes. Enter it if not:"
             if self._needs_spacing(source)
             else "Pixel size, from the layer or its file:"
             if source.spacing_is_given
@@ -201,7 +202,7 @@ class ImagePicker(Container):
         )
 
     def _needs_spacing(self, source: Source) -> bool:
-        return source.spacing is None and source.is_volume
+        return source.is_volume and "Z" not in by_axis(source.spacing)
 
     def _channel_layers(self, source: Source) -> list[Layer]:
         """The image's own layers, and those that could join them. Empty if it has a C axis."""

@@ -6,21 +6,20 @@ from pathlib import Path
 import napari
 from napari import Viewer
 
-from ..io.folders import image_files
+from ..project.files import SUFFIX
 from .base import open_dock
 from .evaluation.widget import EvaluationWidget
-from .layers.opening import layers_for_file
+from .layers.opening import layers_for_files
 from .layers.origins import PLUGIN
 from .painting.widget import ClassifierWidget, HybridWidget
 
 
 def open_gui(paths: Sequence[Path]) -> None:
     """Open images, folders of images or a project beside the Pixel Classifier."""
-    projects = [path for path in paths if path.suffix.lower() == ".chromaseg"]
-    images = image_files(path for path in paths if path not in projects)
-    layers = [layer for path in images for layer in layers_for_file(path)]
+    projects = [path for path in paths if path.suffix.lower() == SUFFIX]
+    images = [path for path in paths if path not in projects]
     viewer = Viewer()
-    for layer in layers:
+    for layer in layers_for_files(images) if images else ():
         viewer.add_layer(layer)
     widget = open_dock(viewer, ClassifierWidget, ClassifierWidget.title)
     for path in projects:

@@ -86,7 +86,7 @@ def shows(layers: Sequence[Layer], image: ProjectImage) -> bool:
     records = image.view.get("layers", [])
     origins = [origin_of(layer) or Origin() for layer in layers]
     is_like = len(records) == len(layers) and all(map(resembles, layers, records))
-    paths, series = files_of(layers)
+    paths, series, _ = files_of(layers)
     if paths and image.paths:
         if (set(paths), series) != (set(image.paths), image.series):
             return False

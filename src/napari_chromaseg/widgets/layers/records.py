@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Layer
@@ -17,6 +17,7 @@ from ...defaults import MAX_CHANNELS
 from ...errors import InputError
 from ...images.image import loaded
 from ...io.folders import IMAGE_SUFFIXES
+from ...io.patterns import Stacking
 from ...io.references import absolute
 from ...project.fingerprints import Fingerprint
 from ...project.marks import NAPARI_READER
@@ -69,7 +70,7 @@ def checksum_of(layer: Layer) -> int:
 def fingerprint_of(layer: Layer) -> Fingerprint:
     """Of a pyramid's coarsest level. A lazy file is not read for it, as its path tells enough."""
     pixels = pixels_of(layer, -1)
-    is_worth_reading = isinstance(pixels, np.ndarray) or not files_of([layer])[0]
+    is_worth_reading = isinstance(pixels, np.ndarray) or not files_of([layer]).paths
     return remembered(
         [layer], "fingerprint", lambda: Fingerprint(pixels if is_worth_reading else None)
     )
@@ -81,16 +82,24 @@ def resembles(layer: Layer, record: Record) -> bool:
     return is_as_large and checksum_of(layer) == record["checksum"]
 
 
-def files_of(layers: Sequence[Layer]) -> tuple[tuple[Path, ...], str | None]:
-    """The files that layers show, and which of their series."""
-    origins = [origin for origin in map(origin_of, layers) if origin and origin.path]
-    paths = tuple(dict.fromkeys(absolute(str(origin.path)) for origin in origins))
-    return paths, getattr(origins[0], "series", None) if origins else None
+class Files(NamedTuple):
+    """As in `ProjectImage`."""
+
+    paths: tuple[Path, ...] = ()
+    series: str | None = None
+    stacking: Stacking = ()
+
+
+def files_of(layers: Sequence[Layer]) -> Files:
+    origins = filter(None, map(origin_of, layers))
+    refs = list(dict.fromkeys(filter(None, (origin.ref for origin in origins))))
+    paths = tuple(dict.fromkeys(file for ref in refs for file in ref.files))
+    return Files(paths, refs[0].series, () if refs[1:] else refs[0].stacking) if refs else Files()
 
 
 def records_of(layers: Sequence[Layer]) -> list[Record]:
     """Each names its file by its position in `files_of`."""
-    paths, records = files_of(layers)[0], []
+    paths, records = files_of(layers).paths, []
     for layer in layers:
         origin = asdict(origin_of(layer) or Origin())
         path = origin.pop("path")

@@ -17,7 +17,7 @@ from ...project.image import HeldImage, ProjectImage
 from .bindings import bindings_of
 from .channels import ChannelStack, sibling_channels, stem
 from .notes import notes_on, remembered
-from .origins import file_info
+from .origins import file_info, stated_for
 from .placement import Placement, check_fits, pixels_of
 
 _AXIS_NAMES = {"time": "T", "channel": "C", "channels": "C", "depth": "Z", "position": "P"}
@@ -58,9 +58,12 @@ class Source:
         spacing = self.spacing
         if self.level:
             factors = dict(zip(self.layer_axes, self.level_factors, strict=True))
-            coarser = [factors[axis] for axis in SPACE if axis in self.axes]
+            coarser = [factors[axis] for axis in SPACE if axis in self.axes][
+                -len(spacing or SPACE) :
+            ]
             spacing = tuple(np.multiply(spacing or 1.0, coarser).tolist())
-        return replace(as_image(self.data, self.axes, spacing, self.channels), unit=self.unit)
+        image = as_image(self.data, self.axes, spacing, self.channels)
+        return replace(image, unit=self.unit, **stated_for(self.layers))
 
     def held_image(self) -> HeldImage:
         """The very same object for as long as the pixels and their reading stay as they are."""
@@ -200,7 +203,7 @@ def spacing_given_by(
         sizes *= [conversion(unit, units[-1]) for unit in units]
         return tuple(float(f"{size:.12g}") for size in sizes), units[-1]
     info = file_info(layer)
-    if info and info.spacing and len(info.spacing) >= len(spatial):
+    if info and info.spacing:  # which may lack the distance between planes
         return tuple(info.spacing[-len(spatial) :]), info.unit
     return None, None
 

@@ -74,7 +74,7 @@ class Restorer:
             paths = tuple(self._path(image.name, path) for path in image.paths or [None])
             ref = replace(image, paths=paths).ref
             assert ref is not None
-            return tuple(layer for path in ref.files for layer in layers_for_file(path))
+            return tuple(layers_for_file(ref))
         located: dict[int | None, Path] = {}
         layers = tuple(self._layer(record, image, located) for record in image.view["layers"])
         pairs = zip(map(fingerprint_of, layers), image.fingerprints, strict=False)

@@ -188,8 +188,7 @@ def _read_edits(layer: Layer) -> None:
 
 
 def _description(source: Source, image: ProjectImage) -> dict[str, Any]:
-    paths, series = files_of(source.layers)
-    is_same_file = set(paths) == set(image.paths)
+    files = files_of(source.layers)
     description = {
         "name": source.name,
         "view": {"layers": records_of(source.layers)},
@@ -199,10 +198,10 @@ def _description(source: Source, image: ProjectImage) -> dict[str, Any]:
         "spacing": source.spacing,
         "unit": source.unit,
         "level": source.level,
-        "paths": paths,
-        "series": series,
-        "stacking": image.stacking if is_same_file else (),
+        **files._asdict(),
     }
-    if image.paths and not paths:  # a copy of the file's pixels, which knows nothing of the file
+    if (
+        image.paths and not files.paths
+    ):  # a copy of the file's pixels, which knows nothing of the file
         return {key: description[key] for key in ("pixels", "axes", "spacing", "unit", "level")}
     return description
