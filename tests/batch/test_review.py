@@ -25,12 +25,11 @@ def worse(photo, strokes):
 
 def test_images_that_do_not_fit_are_named_and_come_first(tmp_path, out, table):
     painted, unseen = seedlings(0), seedlings(0).image[::-1, ::-1]
-    height, width = unseen.shape[:2]
     variants = {
         "like": unseen,
         "darker": unseen // 3,
         "another order": unseen[..., ::-1],
-        "smaller": np.tile(unseen[::3, ::3], (3, 3, 1))[:height, :width],
+        "smaller": unseen[::3, ::3],
     }
     (folder := tmp_path / "photos").mkdir()
     for name, variant in variants.items():

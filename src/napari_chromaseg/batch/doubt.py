@@ -23,7 +23,7 @@ _LLOYD_ROUNDS = 4
 # The factors beyond which an image was clearly taken in another way.
 _OTHER_EXPOSURE = 1.7
 _OTHER_EXPOSURE_IF_CORRECTED = 4.0
-_OTHER_MAGNIFICATION = 1.75
+_OTHER_MAGNIFICATION = 1.65
 _OTHER_BALANCE = 1.6
 _TELLING_BALANCE = 1.06  # channels that differ by less could be in any order
 _DARKEST = 0.02  # of the bright level: below that, ratios are noise

@@ -9,7 +9,7 @@ from .image import Box, Image
 _WINDOW = 1024  # pixels along Y and X, in the middle of the image
 _LINES = 64  # rows, and columns, that are looked at
 _QUANTILES = (0.05, 0.5, 0.995)
-_LAGS = (1, 2, 4, 8, 16, 32, 64, 128)
+_WIDTHS = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
 class Appearance(NamedTuple):
@@ -58,17 +58,18 @@ def _known(image: Image, stored: np.ndarray) -> np.ndarray:
 
 
 def _grain(*directions: np.ndarray) -> float:
-    """The distance at which pixels differ half as much as unrelated ones, noise aside."""
-    lags = [lag for lag in _LAGS if 2 * lag <= min(lines.shape[1] for lines in directions)]
-    if not lags:
+    """The typical width of what stands out from its surroundings. Uneven light does not count."""
+    contrasts = []
+    while len(contrasts) < len(_WIDTHS) and min(lines.shape[1] for lines in directions) >= 4:
+        bends = (d[:, 2:] - 2 * d[:, 1:-1] + d[:, :-2] for d in directions)
+        contrasts.append(sum(map(_mean_square, bends)))
+        directions = tuple((d[:, :-1:2] + d[:, 1::2]) / 2 for d in directions)
+    # Noise is strongest from pixel to pixel, and halves with each doubling.
+    signal = np.array(contrasts[1:]) - np.array(contrasts[:1]) / _WIDTHS[1 : len(contrasts)]
+    weights = np.square(signal.clip(0))
+    if not weights.any():
         return 0.0
-    differences = np.maximum.accumulate(
-        [sum(_mean_square(d[:, lag:] - d[:, :-lag]) for d in directions) for lag in lags]
-    )
-    noise, unrelated = differences[0], differences[-1]
-    if unrelated <= 1.5 * noise:
-        return 0.0
-    return float(np.exp(np.interp((noise + unrelated) / 2, differences, np.log(lags))))
+    return float(np.exp(np.average(np.log(_WIDTHS[1 : len(contrasts)]), weights=weights)))
 
 
 def _mean_square(values: np.ndarray) -> float:
