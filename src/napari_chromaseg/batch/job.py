@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
 from ..images.image import Image
 from ..images.tiles import Piece, Tile, TiledResult, grid
 from ..io.info import FileInfo, layout_of
@@ -22,6 +21,7 @@ from ..measurement.region_maps import OBJECT_MARGIN, RegionMap
 from ..measurement.scale import Scale
 from ..progress import report
 from ..project.classes import Classes
+from ..project.marks import marks_of
 from ..storage.atomic import written_whole
 from .cluster import stream_from
 from .judging import judged
@@ -66,7 +66,6 @@ class ImageJob:
 
     def run(self, how: Row, kept: KeptMask | None, objects: ObjectStep | None) -> Record:
         recipe, result = self._recipe, self._result
-        strokes, edits = recipe.corrections(result.image, how["level"])
         if kept:
             names = dict(kept.record.classes)
             known = recipe.method.classes.names if recipe.method.classes else {}
@@ -75,7 +74,8 @@ class ImageJob:
             axes, shape, dtype = self._image.label_axes, mask.shape, np.dtype(mask.dtype)
             pieces: Iterable[Piece] = _tiles_of(mask, self._image)
         else:
-            self._check_shapes(strokes, edits)
+            own = recipe.correcting(result.image, how["level"])
+            strokes, edits = marks_of(own, self._image.label_shape)
             plan, names = recipe.plan(self._image, strokes)
             self._image, axes, shape, dtype = plan.image, plan.axes, plan.shape, plan.dtype
             pieces = self._stream(plan, OBJECT_MARGIN if objects else 0)
@@ -161,15 +161,6 @@ class ImageJob:
 
     def _extra(self, kind: str, suffix: str | None = None) -> Path:
         return self._draft(self._outputs.extra_path(self._result.mask_path, kind, suffix))
-
-    def _check_shapes(self, *marks: Any) -> None:
-        for mark in filter(None, marks):
-            if tuple(mark.shape) != self._image.label_shape:
-                raise InputError(
-                    f"the project's strokes for it have shape {tuple(mark.shape)}, but it has "
-                    f"shape {self._image.label_shape}. Put the painted file back, or remove the "
-                    "image from the project."
-                )
 
     def _stream(self, plan: TiledResult, margin: int = 0) -> Iterator[Piece]:
         tiles: Sequence[Tile] = tiles_near(plan, self.regions, margin)

@@ -92,12 +92,12 @@ class Processor:
     def _fingerprint(self, result: Result, content: str, how: Row, kept: KeptMask | None) -> str:
         recipe, ref = self._recipe, result.image
         options, classes = recipe.options, recipe.method.classes
-        marks = [
-            mark and [mark.indices, mark.ids] for mark in recipe.corrections(ref, how["level"])
-        ]
+        own = recipe.correcting(ref, how["level"])
+        marks = own and [own.teaches, *(m and [m.indices, m.ids] for m in (own.strokes, own.edits))]
+        bits = options.bit_depth, recipe.project.bit_depth
         return digest_of_values(
             [
-                kept.digest if kept else [recipe.made_by, marks, recipe.bit_depth, how["axes"]],
+                kept.digest if kept else [recipe.made_by, marks, bits, how["axes"]],
                 None if kept else [options.probabilities, options.uncertainty],
                 [content, how["level"], how["spacing"], how["unit"], options.outlines],
                 classes and [classes.names, classes.colours],

@@ -25,7 +25,6 @@ from .records import Record, digest_of_values
 if TYPE_CHECKING:
     from ..learning.strokes import Strokes
     from ..measurement.objects.recipe import ObjectRecipe
-    from ..project.edits import Edits
 
 # Where a pixel size came from.
 FROM_FILE, STATED, FROM_PROJECT, REMEMBERED = "file", "stated", "project", "earlier run"
@@ -66,10 +65,6 @@ class Recipe:
     def is_classifier(self) -> bool:
         return hasattr(self.method.model, "plan_probabilities")
 
-    @property
-    def bit_depth(self) -> int | None:
-        return self.options.bit_depth or getattr(self.project, "bit_depth", None)
-
     def own(self, ref: ImageRef) -> ProjectImage:
         """The project's work on an image."""
         return self._own.get(key_of(ref), _NOT_AN_IMAGE)
@@ -103,12 +98,11 @@ class Recipe:
         image = self._open(ref, reading)
         return self._ratios.pinned(image) if self._ratios else image
 
-    def corrections(self, ref: ImageRef, level: int) -> tuple["Strokes | None", "Edits | None"]:
-        """An image's own strokes and hand edits."""
+    def correcting(self, ref: ImageRef, level: int) -> ProjectImage | None:
+        """The project's image, if its strokes and hand edits apply in this run."""
         own = self.own(ref)
-        if not self.is_painted_model or own.classes or own.level != level:
-            return None, None
-        return own.strokes if own.is_painted else None, own.edits if own.is_edited else None
+        is_corrected = own.is_painted or own.is_edited
+        return own if is_corrected and self.is_painted_model and own.level == level else None
 
     def plan(self, image: Image, strokes: "Strokes | None") -> tuple[TiledResult, dict[int, str]]:
         if strokes is None or self.method.classes is None:
@@ -146,7 +140,8 @@ class Recipe:
     def _open(self, ref: ImageRef, reading: Row) -> Image:
         axes, spacing, level, unit = (reading[key] for key in ("axes", "spacing", "level", "unit"))
         image = open_image(ref, axes, spacing, level, self.method.fits, unit)
-        return replace(image, bit_depth=self.bit_depth) if self.bit_depth else image
+        bits = self.options.bit_depth or image.bit_depth or self.project.bit_depth
+        return replace(image, bit_depth=bits) if bits else image
 
     def _open_all(self) -> Iterator[Image]:
         for ref in self._images:

@@ -11,6 +11,10 @@ from ..errors import InputError
 from ..images.image import Image
 from ..io.info import layout_of
 from ..io.writing import in_one_piece, write_image
+from ..project.edits import Edits, overlaid
+from ..project.image import ProjectImage
+from ..project.marks import orientation_of
+from ..project.project import Project
 from ..storage.atomic import written_whole
 from .groups import SUBFOLDER, labels_of
 from .methods import Method
@@ -61,6 +65,25 @@ def release(result: Result) -> None:
     if result.record and result.record.is_corrected:
         result.record = replace(result.record, is_released=True)
         write_json(result.hidden(".json"), vars(result.record))
+
+
+def in_project(result: Result, project: Project) -> ProjectImage:
+    """The project's image of a result. A new one is read as the run read it."""
+    ref, read = result.image, result.record.reading if result.record else {}
+    if own := project.find(ref.files, ref.series):
+        return own
+    own = project.find_or_add(ref.stem, ref.files, ref.series, stacking=ref.stacking)
+    chosen = frozenset(name for name in ("axes", "level") if read.get(name))
+    return project.update(own.id, chosen=chosen, **{name: read[name] for name in chosen})
+
+
+def record_edits(result: Result, project: Project, before: np.ndarray, after: np.ndarray) -> None:
+    """Give the project a change of a mask too, so that it holds for every later model."""
+    own = in_project(result, project)
+    is_alike = result.record and result.record.reading["level"] == own.level
+    if is_alike and orientation_of(own) == 1 and own.fits(after.shape):
+        edits = Edits.between(before, after)
+        project.update(own.id, edits=overlaid(own.edits, edits) if own.edits else edits)
 
 
 def named(results: Results, name: str) -> Result:

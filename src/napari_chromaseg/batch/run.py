@@ -85,8 +85,12 @@ def segment_files(
 
 
 def project_method(project: Project) -> Method:
-    if project.model is None:
-        raise InputError("This project has no trained model. Train and save it in napari.")
+    """That of the project's model, which is trained first if its strokes are newer."""
+    if project.model is None or not project.is_model_current:
+        from ..project.training import current_model
+
+        project.set_model(current_model(project))
+    assert project.model
     is_painted = hasattr(project.model, "plan_probabilities")
     return model_method(project.model, project.classes if is_painted else None)
 

@@ -1,5 +1,8 @@
 """What commands show. Results go to standard output; progress and errors to standard error."""
 
+import atexit
+import gc
+import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
     from ..batch.run import BatchReport
 
 _MOST_PRINTED_ROWS = 20
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def fail(message: str) -> None:
@@ -21,6 +25,21 @@ def fail(message: str) -> None:
 
 def note(message: str) -> None:
     typer.echo(f"Note: {message}", err=True)
+
+
+@contextmanager
+def quick_process() -> Iterator[None]:
+    """For a whole command. Start-up is most of a short one, and these are a quarter of that."""
+    # Its threads spin while numpy loads, and we have threads of our own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, which each collection walks through again.
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 @contextmanager
