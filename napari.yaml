@@ -36,7 +36,12 @@ contributions:
     - id: napari-chromaseg.open_project
       title: Open a Chromaseg project
       python_name: napari_chromaseg.widgets.reader:get_reader
+    - id: napari-chromaseg.open_image
+      title: Open a microscope's file
+      python_name: napari_chromaseg.widgets.layers.opening:get_reader
   readers:
+    - command: napari-chromaseg.open_image
+      filename_patterns: ["*.czi", "*.nd2", "*.lif", "*.companion.ome"]
     - command: napari-chromaseg.open_project
       filename_patterns: ["*.chromaseg"]
   widgets:
