@@ -102,9 +102,7 @@ def _geometry(roi: ImagejRoi) -> BaseGeometry:
     if roi.multi_coordinates is not None:
         return enclosed(_rings(roi.multi_coordinates))
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
-        if roi.subpixelrect:
-            return _box_or_oval(roi, roi.xd, roi.yd, roi.widthd, roi.heightd)
-        return _box_or_oval(roi, roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
+        return _box_or_oval(roi)
     points = np.asarray(roi.coordinates(), float)
     # Lines and points count from the pixels' centres, and areas from their corners.
     if roi.roitype == ROI_TYPE.POINT:
@@ -120,7 +118,9 @@ def _geometry(roi: ImagejRoi) -> BaseGeometry:
     )
 
 
-def _box_or_oval(roi: ImagejRoi, x: float, y: float, width: float, height: float) -> BaseGeometry:
+def _box_or_oval(roi: ImagejRoi) -> BaseGeometry:
+    """ImageJ measures within the whole-pixel bounds, even where it has stored finer ones."""
+    x, y, width, height = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
     if roi.roitype == ROI_TYPE.OVAL:
         return ellipse((x + width / 2, y + height / 2), (width / 2, 0), (0, height / 2))
     radius = min(roi.rounded_rect_arc_size, width - 1, height - 1) / 2
