@@ -20,7 +20,10 @@ def images_in(*paths, **options):
     }
 
 
-def test_each_section_of_an_ome_tiff_is_an_image(tmp_path, refusal):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_each_section_of_an_ome_tiff_is_an_image(tmp_path, refusal, request, is_large):
+    if is_large:
+        request.getfixturevalue("streamed")
     path = tmp_path / "slide.ome.tif"
     with tifffile.TiffWriter(path) as tiff:
         for side, name in [(100, "liver"), (70, "gut"), (10, "gut"), (90, "label image")]:
@@ -66,7 +69,10 @@ def write_ome_set(folder, where):
 
 
 @pytest.mark.parametrize("where", ["set.companion.ome", "s0_z0.ome.tif", "all"])
-def test_a_data_set_of_many_files_is_listed_once(tmp_path, refusal, where):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_a_data_set_of_many_files_is_listed_once(tmp_path, request, where, is_large):
+    if is_large:
+        request.getfixturevalue("streamed")
     write_ome_set(tmp_path, where)
     for options in ({}, {"pattern": "*_z{Z}.ome.tif"}):
         planes = [image[:, 0, 0].tolist() for image in images_in(tmp_path, **options).values()]

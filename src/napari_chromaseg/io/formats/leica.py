@@ -17,7 +17,8 @@ from ..info import (
     distinct_names,
     with_channels,
 )
-from .vendors import Steps, kept_open, named, separate_images, stack_of_frames
+from .handles import kept_open
+from .vendors import Steps, named, separate_images, stack_of_frames
 
 _WAVELENGTHS = "λΛ"
 

@@ -17,6 +17,8 @@ class OmeImage(NamedTuple):
     described_in: Path
     xml: str  # of this image alone, so that tifffile need not open the files of all the others
     pixels: Element
+    name: str | None
+    number: int | None = None  # among several that are all in the file that describes them
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -91,8 +93,14 @@ def _images(path: Path, modified: int, size: int) -> dict[str, OmeImage]:
         alone = Element("OME", {"UUID": own_id} if own_id and holders[0] == path else {})
         alone.extend([image, extra_axes])
         found[name] = OmeImage(
-            tuple(dict.fromkeys(holders)), path, tostring(alone, "unicode"), pixels
+            tuple(dict.fromkeys(holders)),
+            path,
+            tostring(alone, "unicode"),
+            pixels,
+            image.get("Name"),
         )
+    if len(found) > 1 and all(image.holders == (path,) for image in found.values()):
+        return {name: found[name]._replace(number=number) for number, name in enumerate(found)}
     return found
 
 

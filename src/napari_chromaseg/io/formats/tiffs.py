@@ -30,6 +30,7 @@ from ..info import (
     with_channels,
 )
 from . import micromanager
+from .handles import kept_open
 from .ome import COMPANION_SUFFIX, OmeImage, ome_images
 from .tiff_colours import colour_conversion
 from .tiff_metadata import stated_in
@@ -80,7 +81,10 @@ def _parts(path: Path) -> dict[str, _Part] | None:
 
 
 def _ome_parts(path: Path) -> dict[str, _Part]:
-    parts = {name: _Part(image.files[0], 0, image) for name, image in ome_images(path).items()}
+    parts = {
+        name: _Part(image.files[0], image.number or 0, image)
+        for name, image in ome_images(path).items()
+    }
     return {name: part for name, part in parts.items() if not _ACCESSORY.fullmatch(name)} or parts
 
 
@@ -104,6 +108,8 @@ def _source(path: Path, part: _Part, level: int, as_labels: bool) -> ImageSource
         )
     with _checked_tiff(part) as tiff:
         full = tiff.series[part.number]
+        if part.ome and part.ome.number is not None and full.name != (part.ome.name or ""):
+            raise ValueError("its pages are not what its OME-XML describes")
         check_level(level, len(full.levels))
         series = full.levels[level]
         _check_complete(series)
@@ -158,7 +164,9 @@ def _checked_tiff(part: _Part) -> Iterator[TiffFile]:
 
     logger.addFilter(collect)
     try:
-        with _opened(part) as tiff:
+        # tifffile reads the pages of all images to find one, so a plate in one file stays open.
+        is_shared = part.ome is not None and part.ome.number is not None
+        with kept_open(_ome_tiff, part.path) if is_shared else _opened(part) as tiff:
             yield tiff
     finally:
         logger.removeFilter(collect)
@@ -168,13 +176,17 @@ def _checked_tiff(part: _Part) -> Iterator[TiffFile]:
 
 def _opened(part: _Part) -> TiffFile:
     if part.ome:
-        return TiffFile(part.path, omexml=part.ome.xml, is_shaped=False, is_mmstack=False)
+        return _ome_tiff(part.path, part.ome.xml if part.ome.number is None else None)
     with ExitStack() as on_leaving:
         tiff = on_leaving.enter_context(TiffFile(part.path))
         if tiff.is_shaped and len(tiff.series) > 1:  # a stack that a script wrote plane by plane
             return TiffFile(part.path, is_shaped=False)
         on_leaving.pop_all()
         return tiff
+
+
+def _ome_tiff(path: Path, xml: str | None = None) -> TiffFile:
+    return TiffFile(path, omexml=xml, is_shaped=False, is_mmstack=False)
 
 
 def _check_complete(series: Any) -> None:

@@ -1,19 +1,16 @@
 """What the readers of CZI, ND2 and LIF share: frames that are numbered along named dimensions."""
 
-import weakref
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import product
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from ...images.axes import Shape
 from ..chunked import BoxArray, is_large
-from ..info import FileInfo, ImageSource, version_of
+from ..info import FileInfo, ImageSource
 from ..stacks import stacked
 
 Steps = dict[str, int]  # a step along each dimension
@@ -63,25 +60,6 @@ def stack_of_frames(
     ]
     info = FileInfo((*grid.values(), *frame.shape), "".join(grid) + str(frame.axes))
     return ImageSource(info, partial(stacked, path, parts, (*grid.values(),), frame.shape, dtype))
-
-
-@contextmanager
-def kept_open(opener: Callable[[Path], Any], path: Path) -> Iterator[Any]:
-    """A reader's file, for one thread at a time. Opening it anew for each frame would be slow."""
-    held = _held(opener, *version_of(path))
-    with held.lock:
-        yield held.file
-
-
-class _HeldFile:
-    def __init__(self, file: Any) -> None:
-        self.file, self.lock = file, Lock()
-        weakref.finalize(self, file.close)
-
-
-@lru_cache(maxsize=2)
-def _held(opener: Callable[[Path], Any], path: Path, _modified: int, _size: int) -> _HeldFile:
-    return _HeldFile(opener(path))
 
 
 def _frame(path: Path, shape: Shape, dtype: np.dtype, read_box: Any) -> Any:

@@ -26,7 +26,8 @@ from ..info import (
     version_of,
     with_channels,
 )
-from .vendors import Steps, kept_open, named, separate_images, stack_of_frames
+from .handles import kept_open
+from .vendors import Steps, named, separate_images, stack_of_frames
 
 _IS_OLD = not hasattr(CziFile, "scenes")
 _ZSTD, _ZSTD_WITH_HEADER = 5, 6
