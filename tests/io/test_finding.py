@@ -52,7 +52,7 @@ def test_two_files_of_one_name_are_told_apart(tmp_path):
         ("{c}/a{i}.tif", ["dapi", "gfp"], "{C=dapi,gfp}/*.tif", ["a2", "a3"]),
         ("r{i}-ch{c}sk1fk1.tiff", "12", "*-ch{C=1,2}*.tiff", ["r2_sk1fk1", "r3_sk1fk1"]),
         ("A0{i}f00d{c}.TIF", "01", "*d{C=0,1}.TIF", ["A02f00", "A03f00"]),
-        ("P_B0{i}_w{c}{id}.tif", "12", "*_w{C=1,2}{}.tif", ["P_B02", "P_B03"]),
+        ("P_B0{i}_w{c}{id}.tif", "12", "*_w{C=1,2}.tif", ["P_B02", "P_B03"]),
     ],
 )
 def test_the_painted_files_give_the_pattern_of_their_folder(
@@ -71,6 +71,13 @@ def test_the_painted_files_give_the_pattern_of_their_folder(
     image = read_image(found[1])
     assert (image.axes, image[:, 0, 0].tolist()) == ("CYX", [3, 4])
     assert image.channel_names == read_image(painted).channel_names == tuple(values)
+
+
+def test_thumbnails_and_ignored_text_do_not_disturb_a_set(tmp_path):
+    names = [f"P_B02_w{w}{kind}{ID.format(w)}.tif" for w in (1, 2) for kind in ("", "_thumb")]
+    make(tmp_path, *names, "a_DAPI_20ms.png", "a_GFP_350ms.png")
+    assert names_in(tmp_path, pattern="*_w{C}.tif")[0] == "P_B02"
+    assert names_in(tmp_path, pattern="*_{C=DAPI,GFP}_{}.png") == ["a", *names[::2]]
 
 
 def test_incomplete_sets_are_named_and_unwanted_channels_left_out(tmp_path):

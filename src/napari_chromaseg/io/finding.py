@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..errors import InputError
 from ..progress import report
 from ..storage.atomic import PathName
-from .folders import as_paths, entries, is_folder, is_image, shared_start
+from .folders import as_paths, entries, is_clutter, is_folder, is_image, shared_start
 from .patterns import FilePattern
 from .reading import series_in
 from .references import ImageRef, absolute
@@ -49,7 +49,7 @@ def find_images(
                 )
             roots |= {f: path.resolve() for f in files if is_image(f) and f not in roots}
             others += [f for f in files if not is_image(f) and f.suffix.lower() != ".csv"]
-        else:
+        elif not is_clutter(absolute(path)):  # which a shell's * may have named
             roots.setdefault(absolute(path), absolute(path).parent)
     sets, unwanted, single = FilePattern(pattern).sets(roots) if pattern else ([], [], [*roots])
     places: dict[ImageRef, tuple[Path, Path]] = {}  # each image's folder and its root

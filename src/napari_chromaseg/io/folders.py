@@ -17,6 +17,7 @@ IMAGE_SUFFIXES = (
     *VENDOR_SUFFIXES,
 )
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+_THUMBNAIL = re.compile(r"(?i)_[A-Z]\d+_thumb[0-9A-F-]*$")  # MetaXpress puts one beside each image
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
@@ -28,7 +29,7 @@ def image_files(paths: PathName | Iterable[PathName]) -> list[Path]:
     found: dict[Path, Path] = {}
     for path in as_paths(paths):
         for file in _images_in(path) if is_folder(path) else [path]:
-            if not _is_clutter(file):
+            if not is_clutter(file):
                 found.setdefault(file.parent.resolve() / file.name, file)
     return list(found.values())
 
@@ -85,15 +86,16 @@ def _images_in(folder: Path) -> list[Path]:
 
 def entries(folder: Path) -> list[Path]:
     with reading(folder):
-        found = [path for path in folder.iterdir() if not _is_clutter(path)]
+        found = [path for path in folder.iterdir() if not is_clutter(path)]
     return sorted(found, key=lambda path: natural_order(path.name))
 
 
 def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES and not is_folder(path)
+    is_named_as_one = path.suffix.lower() in IMAGE_SUFFIXES and not _THUMBNAIL.search(path.stem)
+    return is_named_as_one and not is_folder(path)
 
 
-def _is_clutter(path: Path) -> bool:
+def is_clutter(path: Path) -> bool:
     return path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES
 
 

@@ -69,7 +69,7 @@ class FilePattern:
         unwanted: list[Path] = []
         unmatched: list[Path] = []
         for file in files:
-            tail = "/".join(file.parts[-1 - self._depth :])
+            tail = _UNIQUE_ID.sub("", "/".join(file.parts[-1 - self._depth :]))
             if match := self._regex.fullmatch(tail):
                 texts = zip(self._parts[1::2], match.groups(), strict=True)
                 key = file.parents[self._depth], tuple(text for f, text in texts if f == "*")
@@ -140,7 +140,7 @@ def pattern_of(files: Sequence[Path], axis: str = "C") -> str | None:
     label = re.search(r"[ _.-]*[^\W\d_]*[ _.-]*$" if values[0][0].isdigit() else r"[ _.-]*$", head)
     start = label.start() if label and _AXIS_LABEL.fullmatch(label[0].lstrip(_SEPARATORS)) else None
     start = len(head.rstrip(_SEPARATORS)) if start is None else start
-    ending = re.search(r"(\{\})?(\.ome)?\.[^./]+$", tail)
+    ending = re.search(r"(\.ome)?\.[^./]+$", tail)
     end = ending.start() if ending else len(tail)
     between = re.sub(r"(?<=[ _./-]).+|^[^ _./-].*", "*", tail[:end], count=1)
     pattern = ("*" if start else "") + head[start:] + field + between + tail[end:]
@@ -163,7 +163,7 @@ def shared_and_own_names(files: Sequence[Path]) -> tuple[str, tuple[str, ...]]:
 def _split_at_difference(files: Sequence[Path]) -> tuple[str, list[str], str] | None:
     """The words that all names start with, those in which they differ, and those they end with."""
     shared = len(shared_start([file.parent.parts for file in files]))
-    names = [_UNIQUE_ID.sub("{}", "/".join(file.parts[shared:])) for file in files]
+    names = [_UNIQUE_ID.sub("", "/".join(file.parts[shared:])) for file in files]
     words = [_WORD.findall(name) for name in names]
     head = shared_start(words)
     tail = shared_start([own[len(head) :][::-1] for own in words])[::-1]
