@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .console import fail
+from .console import fail, quick_process
 from .demo import demo, gui
 from .evaluate import evaluate
 from .palettes import borders, kmeans, quantize
+from .review import figure, review
 from .segment import segment
 from .train import train
 
@@ -23,7 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 done, 1 a file or the run failed, 2 wrong usage, 130 interrupted.",
 )
-for command in (demo, gui, quantize, kmeans, borders, train, segment, evaluate):
+for command in (demo, gui, quantize, kmeans, borders, train, segment, review, figure, evaluate):
     app.command()(command)
 
 
@@ -51,7 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # A cluster's time limit sends SIGTERM. Exiting by exception removes the unfinished file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        app(arguments, prog_name="chromaseg")
+        with quick_process():
+            app(arguments, prog_name="chromaseg")
     except InputError as error:
         fail(str(error))
         sys.exit(1)

@@ -1,5 +1,7 @@
-"""The Folder dock."""
+"""The Folder dock: run a method on a folder, review the masks, check the number and publish it."""
 
+from .button import FolderButton, open_folder
 from .panel import FolderPanel
+from .widget import FolderWidget
 
-__all__ = ["FolderPanel"]
+__all__ = ["FolderButton", "FolderPanel", "FolderWidget", "open_folder"]
