@@ -53,9 +53,7 @@ def fit_pipeline(
     if settings.corrects_light:
         light_rng = np.random.default_rng([settings.seed, _LIGHT_STREAM])
         illumination = Illumination.fit(images, scaling, factors, samples, draw.targets, light_rng)
-    transforms_of = [
-        transforms(scaling, illumination, *pair) for pair in zip(images, factors, strict=True)
-    ]
+    transforms_of = [transforms(scaling, None, *pair) for pair in zip(images, factors, strict=True)]
     bank = FeatureBank.latest(pyramid, len(scaling.mixing))
     data = read_training_data(
         images, draw, samples, bank, lambda sample: transforms_of[sample.image](sample.tile.frame)

@@ -10,6 +10,7 @@ from .conditioning import conditioning, standardising
 from .levenberg_marquardt import Schedule, train
 from .losses import CrossEntropy, SquaredError, class_codes, softmax
 from .perceptron import Network, with_ones
+from .weighting import agreement, balanced_weights, typicality
 
 _STAGE = "Training"
 _PAPER_UNITS = 8
@@ -21,12 +22,11 @@ _SOLVER_STEPS = 6
 # Pairs are for a few strokes and for complete masks.
 _UNITS, _MOST_UNITS = (6, 8), 20
 _JACOBIAN_ROWS = 400, 1500
-_DECAY = 5e-3, 1e-4
+_DECAY = 3e-3, 1e-4
 _HIDDEN_BIAS_DECAY, _OUTPUT_BIAS_DECAY = 0.1, 0.01  # as shares of the weights' decay
 _USUAL_STROKES = 24
 _FIRST_MU, _TOLERANCE = 0.1, 1e-3
-_STEPS_ON_STROKES, _STEPS_ON_MASKS = (8, 4, 4), (20,)  # in each round
-_AGREEMENT_POWER = 2
+_STEPS_ON_STROKES, _STEPS_ON_MASKS = (8, 5), (20,)  # in each round
 _LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.6, 0.6
 _PRIOR_STEPS, _LEAST_PRIOR = 5, 0.01
 
@@ -58,16 +58,17 @@ def train_default(data: TrainingData, rng: np.random.Generator) -> Network:
     decay = between(_DECAY[0] * (_USUAL_STROKES / strokes) ** 0.5, _DECAY[1])
     targets = (np.arange(classes)[:, None] == data.targets).astype(np.float32)
     scaling = conditioning(data)
-    augmentation = Augmentation(data, scaling)
+    augmentation, typical = Augmentation(data, scaling), typicality(data, scaling)
 
     def learn(own_rng: np.random.Generator) -> Network:
         network = Network.random(len(scaling) - 1, units, classes - 1, own_rng)
-        inputs, weights = augmentation.draw(own_rng), balanced_weights(data.targets)
-        for done, steps in enumerate(_STEPS_ON_MASKS if data.density > 0.5 else _STEPS_ON_STROKES):
+        inputs, weights = augmentation.draw(own_rng), typical
+        for done, steps in enumerate(_STEPS_ON_MASKS if data.is_dense else _STEPS_ON_STROKES):
             if done:
-                weights = _weights_by_agreement(_on_features(network, scaling), data)
+                so_far = class_probabilities(_on_features(network, scaling), data.painted)
+                weights = typical * agreement(data, so_far)
             schedule = Schedule(steps, _FIRST_MU, _TOLERANCE, rows, _SOLVER_STEPS)
-            loss = CrossEntropy(targets, weights)
+            loss = CrossEntropy(targets, balanced_weights(data.targets, weights))
             network = train(network, inputs, loss, _decays(network, decay), schedule, own_rng)
         return network
 
@@ -77,27 +78,6 @@ def train_default(data: TrainingData, rng: np.random.Generator) -> Network:
 
 def _on_features(network: Network, scaling: np.ndarray) -> Network:
     return Network(network.first @ scaling, network.second)
-
-
-def balanced_weights(targets: np.ndarray, within_class: np.ndarray | None = None) -> np.ndarray:
-    """Weights that add up to 1, and to the same for every class."""
-    weights = np.ones(len(targets)) if within_class is None else within_class
-    totals = np.bincount(targets, weights)
-    return np.asarray(weights / (len(totals) * totals[targets]), np.float32)
-
-
-def _weights_by_agreement(network: Network, data: TrainingData) -> np.ndarray:
-    """A stroke counts for less the more that the other strokes have taught against it.
-
-    Corrections lie on an image's least typical pixels. Forcing them on a small network bends it
-    everywhere, so what it cannot learn with ease is left to a local fix.
-    """
-    probabilities = class_probabilities(network, data.painted)
-    own = probabilities[data.targets, np.arange(len(data.targets))]
-    agreement = (
-        np.bincount(data.strokes, own)[data.strokes] / np.bincount(data.strokes)[data.strokes]
-    )
-    return balanced_weights(data.targets, agreement**_AGREEMENT_POWER)
 
 
 def _decays(network: Network, decay: float) -> np.ndarray:

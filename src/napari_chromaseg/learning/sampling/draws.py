@@ -16,6 +16,7 @@ from ..strokes import Strokes
 _CELL = 4  # pixels: paint of one class in touching cells is one stroke
 _MOST_PER_CLASS = 2**20  # looked at in one image; more are thinned first
 _SPARSE_DRAWS, _DENSE_DRAWS, _LEAST_DRAWS_PER_CLASS = 3000, 24000, 400
+_SIZE_DISCOUNT = 0.3
 _SPARSE_COVER, _DENSE_COVER = 0.25, 0.85
 
 
@@ -50,8 +51,9 @@ def draw_painted(
     cover = stands_for.sum() / sum(part.canvas for part in found)
     density = float(np.interp(cover, [_SPARSE_COVER, _DENSE_COVER], [0, 1]))
 
-    # A short stroke tells nearly as much as a long one, and it is often a correction.
-    weights = stands_for * (np.bincount(numbers, stands_for) ** ((density - 1) / 2))[numbers]
+    # A stroke's pixels are near copies, so a long one tells less than its size suggests.
+    discount = np.bincount(numbers, stands_for) ** ((density - 1) * _SIZE_DISCOUNT)
+    weights = stands_for * discount[numbers]
     total = _SPARSE_DRAWS + density * (_DENSE_DRAWS - _SPARSE_DRAWS)
     draws = max(int(total / len(classes)), _LEAST_DRAWS_PER_CLASS)
     drawn = []

@@ -43,6 +43,11 @@ class TrainingData:
     def class_count(self) -> int:
         return len(self.shares)
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether the labels are more like complete masks than like strokes."""
+        return self.density > 1 / 2
+
     def between(self, sparse: float, dense: float) -> float:
         """A setting for these labels, from its values for a few strokes and for complete masks."""
         return sparse + self.density * (dense - sparse)
