@@ -61,10 +61,10 @@ def feature_patches(block: np.ndarray, inside: Box, pyramid: Pyramid) -> list[Pa
 
 def features_at(patches: list[Patch], pyramid: Pyramid, points: np.ndarray) -> np.ndarray:
     """(features, points), for (points, 3) positions within the tile."""
-    rows = [np.zeros((len(patch.values), len(points)), np.float32) for patch in patches]
+    rows = [np.zeros((len(points), len(patch.values)), np.float32) for patch in patches]
     for patch, stride, values in zip(patches, pyramid.strides, rows, strict=True):
         _interpolate(patch.values, np.ascontiguousarray(patch.origin + points / stride), values)
-    return np.vstack(rows)
+    return np.ascontiguousarray(np.hstack(rows).T)
 
 
 def _pooling_level(pyramid: Pyramid, level: int) -> int:
@@ -133,15 +133,20 @@ def _next_level(
 
 @kernel
 def _interpolate(values: np.ndarray, places: np.ndarray, target: np.ndarray) -> None:
-    node = np.empty(3, np.int64)
+    """Add (planes, Z, Y, X) at (points, 3) places between its nodes to (points, planes)."""
+    planes, depth, height, width = values.shape
     for point in range(len(places)):
-        for corner in range(8):
-            weight = 1.0
-            for axis in range(3):
-                below = int(places[point, axis])
-                share, side = places[point, axis] - below, corner >> axis & 1
-                weight *= share if side else 1 - share
-                node[axis] = min(below + side, values.shape[axis + 1] - 1)
-            if weight:
-                for plane in range(len(values)):
-                    target[plane, point] += weight * values[plane, node[0], node[1], node[2]]
+        z, y, x = int(places[point, 0]), int(places[point, 1]), int(places[point, 2])
+        dz, dy, dx = places[point, 0] - z, places[point, 1] - y, places[point, 2] - x
+        above, below = np.uint32(min(y, height - 1)), np.uint32(min(y + 1, height - 1))
+        left, right = np.uint32(min(x, width - 1)), np.uint32(min(x + 1, width - 1))
+        for step in range(2 if dz else 1):
+            k, weight = np.uint32(min(z + step, depth - 1)), dz if step else 1 - dz
+            for plane in range(planes):
+                upper = (1 - dx) * values[plane, k, above, left] + dx * values[
+                    plane, k, above, right
+                ]
+                lower = (1 - dx) * values[plane, k, below, left] + dx * values[
+                    plane, k, below, right
+                ]
+                target[point, plane] += weight * ((1 - dy) * upper + dy * lower)

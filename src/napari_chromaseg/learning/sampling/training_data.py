@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from ..deep.sampling import DeepSamples
 
 _UNPAINTED = 4000
+_WHOLE_PER_IMAGE, _MOST_WHOLE = 2**20, 2**23  # pixels of the tiles that are measured whole
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,21 +133,27 @@ def read_training_data(
     bank: FeatureBank,
     transform_of: Callable[[TileSample], IntensityTransform],
 ) -> TrainingData:
-    def measure(sample: TileSample) -> tuple[np.ndarray, np.ndarray]:
-        image = images[sample.image]
-        block, missing = read_block(image, sample.tile, bank.margin)
+    def measure(number: int) -> tuple[np.ndarray, np.ndarray]:
+        sample = samples[number]
+        count = len(sample.points) if number in whole else len(sample.draws)
+        tile, points = _cropped(sample.tile, sample.points[:count], bank.pyramid.strides[-1])
+        block, missing = read_block(images[sample.image], tile, bank.margin)
         block = transform_of(sample).apply(block)
-        usable = (
-            np.ones(len(sample.points), bool) if missing is None else ~missing[*sample.points.T]
-        )
-        return bank.at(block, sample.tile.inside(bank.margin), sample.points), usable
+        features = np.zeros((len(bank.description), len(sample.points)), np.float32)
+        features[:, :count] = bank.at(block, tile.inside(bank.margin), points)
+        usable = np.zeros(len(sample.points), bool)
+        usable[:count] = True if missing is None else ~missing[*points.T]
+        return features, usable
 
-    values, usable = zip(*in_threads(measure, samples, "Measuring features"), strict=True)
+    whole = _measured_whole(samples)
+    measured = in_threads(measure, range(len(samples)), "Measuring features")
+    values, usable = zip(*measured, strict=True)
     features, usable = np.hstack(values), np.concatenate(usable)
     draws = np.concatenate(
         [np.pad(v.draws, (0, len(v.points) - len(v.draws)), constant_values=-1) for v in samples]
     )
     is_painted, is_unpainted = usable & (draws >= 0), usable & (draws < 0)
+    is_unpainted = is_unpainted if is_unpainted.any() else is_painted
     targets = painted.targets[draws[is_painted]]
     if lost := set(range(len(painted.classes))) - set(np.unique(targets).tolist()):
         raise InputError(
@@ -154,12 +162,29 @@ def read_training_data(
         )
     return TrainingData(
         bank.description,
-        features[:, is_painted],
+        features.compress(is_painted, axis=1),
         targets,
         painted.strokes[draws[is_painted]],
-        features[:, is_unpainted if is_unpainted.any() else is_painted],
+        features.compress(is_unpainted, axis=1),
         painted.density,
         painted.shares,
         np.flatnonzero(is_painted),
-        np.flatnonzero(is_unpainted if is_unpainted.any() else is_painted),
+        np.flatnonzero(is_unpainted),
     )
+
+
+def _measured_whole(samples: Sequence[TileSample]) -> set[int]:
+    """An even spread of tiles stands for the unpainted pixels. Others are measured near paint."""
+    sizes = np.array([math.prod(sample.tile.shape) for sample in samples])
+    budget = min(_WHOLE_PER_IMAGE * len({sample.image for sample in samples}), _MOST_WHOLE)
+    count = math.ceil(len(samples) * budget / sizes.sum())
+    # Steps of the golden ratio never fall in with the width of the grid of tiles.
+    return set(np.argsort(np.arange(len(samples)) * _GOLDEN_RATIO % 1)[:count].tolist())
+
+
+def _cropped(tile: Tile, points: np.ndarray, stride: np.ndarray) -> tuple[Tile, np.ndarray]:
+    """The least part of a tile that holds `points` and starts on a node, and the points in it."""
+    start, stop = points.min(axis=0) // stride * stride, points.max(axis=0) + 1
+    corner = np.array([side.start for side in tile.box])
+    box = tuple(map(slice, (corner + start).tolist(), (corner + stop).tolist()))
+    return Tile(tile.frame, box), points - start
