@@ -1,13 +1,22 @@
 """Accuracy of the trained methods beside a random forest, and the paper's comparison by AUMA.
 
-    python benchmarks/accuracy.py DATA
+    python benchmarks/accuracy.py DATA [--features deep] [--seeds 0 1 2] [--reverse]
 
 DATA/pixels/<set>/ holds images/, masks/ (1 is background) and strokes/, with the same file names.
+
+  same       train on one image's strokes, and segment that image (the first four of a set)
+  new        train on the strokes of the first half of a set, and segment the second half
+  dense      as `new`, but train on the complete masks
+  relit      as `new`, under four other lights (colour sets only)
+  corrected  as `same`, after a simulated user has dabbed the six worst errors, four times over
 """
 
 import argparse
+from functools import partial
+from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import peers
@@ -15,14 +24,20 @@ from inputs import object_iou, read_set, set_names
 
 import napari_chromaseg as cs
 
-PROTOCOLS = ["same", "new", "dense", "relit"]
+PROTOCOLS = ["same", "new", "dense", "relit", "corrected"]
 GAINS = np.array([[0.5, 0.5, 0.55], [0.72, 0.8, 0.95], [1, 0.88, 0.68], [1.15, 1.15, 1.1]])
 GAMMAS = [1, 0.8, 1, 1.35]
+ROUNDS, DABS, DAB_RADIUS, DABS_APART = 4, 6, 5, 20
 
 
 class Forest:
+    def __init__(self, seed):
+        self.seed = seed
+
     def fit(self, images, labels):
-        self.trees = peers.train_forest([self._features(image) for image in images], labels)
+        self.trees = peers.train_forest(
+            [self._features(image) for image in images], labels, self.seed
+        )
         return self
 
     def predict(self, image):
@@ -35,10 +50,13 @@ class Forest:
 class VotedClusters:
     """K-means with a cluster for each class. A cluster takes the class most painted in it."""
 
+    def __init__(self, seed):
+        self.seed = seed
+
     def fit(self, images, labels):
         painted = np.concatenate([own.ravel() for own in labels])
         column = np.concatenate([image.reshape(-1, 1, *image.shape[2:]) for image in images])
-        self.model = cs.KMeans(len(np.unique(painted)) - 1).fit(column)
+        self.model = cs.KMeans(len(np.unique(painted)) - 1, self.seed).fit(column)
         found = self.model.predict(column).ravel()
         votes = np.zeros((len(self.model.palette) + 1, painted.max() + 1))
         np.add.at(votes, (found, painted), 1)
@@ -57,23 +75,59 @@ METHODS = {
     "K-means": VotedClusters,
     "Random forest": Forest,
 }
+TAKE_FEATURES = ["Pixel Classifier", "Hybrid"]
 
 
-def trials(make, cases):
+def segment_painted(make, image, strokes):
+    """Our models keep an image's own strokes, as the widget does."""
+    model = make().fit([image], [strokes])
+    own = {"strokes": strokes} if isinstance(model, cs.PixelClassifier) else {}
+    return model.predict(image, **own)
+
+
+def with_dabs(strokes, prediction, mask):
+    """`strokes`, with dabs of the right class where the prediction is most deeply wrong."""
+    strokes, wrong = np.array(strokes), (prediction != mask) & (strokes == 0)
+    parts = (np.uint8(wrong & (mask == label)) for label in range(1, mask.max() + 1))
+    depth = sum(cv2.distanceTransform(part, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for part in parts)
+    for _ in range(DABS):
+        row, column = np.unravel_index(depth.argmax(), depth.shape)
+        near = tuple(slice(max(i - DABS_APART, 0), i + DABS_APART + 1) for i in (row, column))
+        rows, columns = (np.arange(n)[side] for n, side in zip(mask.shape, near, strict=True))
+        distance = np.hypot(rows[:, None] - row, columns - column)
+        label = mask[row, column]
+        strokes[near][(distance <= DAB_RADIUS) & (mask[near] == label)] = label
+        depth[near][distance <= DABS_APART] = 0
+    return strokes
+
+
+def on_painted_images(make, cases, protocols):
     """Yield each protocol with a prediction and its reference."""
-    for image, mask, strokes in cases[:4]:
-        yield "same", make().fit([image], [strokes]).predict(image), mask
+    for image, mask, strokes in cases[:4] if {"same", "corrected"} & protocols else ():
+        prediction = segment_painted(make, image, strokes)
+        yield "same", prediction, mask
+        if "corrected" in protocols:
+            for _ in range(ROUNDS):
+                strokes = with_dabs(strokes, prediction, mask)
+                prediction = segment_painted(make, image, strokes)
+            yield "corrected", prediction, mask
+
+
+def on_unseen_images(make, cases, protocols):
     half = len(cases) // 2
-    images = [case.image for case in cases[:half]]
-    sparse = make().fit(images, [case.strokes for case in cases[:half]])
-    dense = make is not VotedClusters and make().fit(images, [case.mask for case in cases[:half]])
-    for image, mask, _ in cases[half:]:
-        yield "new", sparse.predict(image), mask
-        if dense:
-            yield "dense", dense.predict(image), mask
-        for gain, gamma in zip(GAINS, GAMMAS, strict=True) if image.ndim == 3 else ():
-            relit = np.rint(255 * np.minimum(gain * (image / 255) ** gamma, 1)).astype(np.uint8)
-            yield "relit", sparse.predict(relit), mask
+    images, masks, strokes = map(list, zip(*cases[:half], strict=True))
+    if {"new", "relit"} & protocols:
+        model = make().fit(images, strokes)
+        for image, mask, _ in cases[half:]:
+            yield "new", model.predict(image), mask
+            is_relit = "relit" in protocols and image.ndim == 3
+            for gain, gamma in zip(GAINS, GAMMAS, strict=True) if is_relit else ():
+                relit = np.rint(255 * np.minimum(gain * (image / 255) ** gamma, 1))
+                yield "relit", model.predict(relit.astype(np.uint8)), mask
+    if "dense" in protocols and make.func is not VotedClusters:
+        model = make().fit(images, masks)
+        for image, mask, _ in cases[half:]:
+            yield "dense", model.predict(image), mask
 
 
 def figures(prediction, mask):
@@ -90,19 +144,37 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
+    parser.add_argument("--features", default="filters", choices=["filters", "deep"])
+    parser.add_argument("--sets", nargs="+")
+    parser.add_argument("--protocols", nargs="+", default=PROTOCOLS, choices=PROTOCOLS)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument(
+        "--reverse", action="store_true", help="take each set's images last to first"
+    )
     arguments = parser.parse_args()
-    rows = [
-        {"set": name, "method": method, "protocol": protocol, **figures(prediction, mask)}
-        for name in set_names(arguments.data)
-        for method in arguments.methods
-        for protocol, prediction, mask in trials(METHODS[method], read_set(arguments.data, name))
-    ]
-    by_set = pd.DataFrame(rows).groupby(["method", "set", "protocol"], sort=False).mean()
-    means = by_set.groupby(["method", "protocol"], sort=False).mean()
+    protocols = [protocol for protocol in PROTOCOLS if protocol in arguments.protocols]
+    rows = []
+    for name in arguments.sets or set_names(arguments.data):
+        cases = read_set(arguments.data, name)[:: -1 if arguments.reverse else 1]
+        for method, seed in product(arguments.methods, arguments.seeds):
+            features = {"features": arguments.features} if method in TAKE_FEATURES else {}
+            make = partial(METHODS[method], seed=seed, **features)
+            about = {"set": name, "method": method, "seed": seed}
+            rows += [
+                {**about, "protocol": protocol, **figures(prediction, mask)}
+                for trials in (on_painted_images, on_unseen_images)
+                for protocol, prediction, mask in trials(make, cases, set(protocols))
+            ]
+    by_set = pd.DataFrame(rows).groupby(["method", "seed", "set", "protocol"], sort=False).mean()
+
+    def show(title, figure, by, digits):
+        means = by_set[figure].groupby([*by, "protocol"], sort=False).mean()
+        print(f"{title}\n{means.unstack().reindex(columns=protocols).round(digits).to_string()}\n")
+
     for figure, digits in {"IoU": 3, "RUMA": 2, "AUMA": 0}.items():
-        table = means[figure].unstack(sort=False).reindex(columns=PROTOCOLS).round(digits)
-        print(f"Mean {figure}\n{table.to_string()}\n")
-    print(f"IoU by set\n{by_set['IoU'].unstack()[PROTOCOLS].round(3).to_string()}")
+        show(f"Mean {figure}", figure, ["method"], digits)
+    show("IoU by seed", "IoU", ["method", "seed"], 3)
+    show("IoU by set", "IoU", ["method", "set"], 3)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,11 @@ def mosaic(pictures: list[np.ndarray], side: int) -> np.ndarray:
 
 def object_iou(prediction: np.ndarray, mask: np.ndarray) -> float:
     """The mean over the classes other than the background."""
-    pairs = [(prediction == label, mask == label) for label in np.unique(mask) if label > 1]
+    pairs = [
+        (prediction == label, mask == label)
+        for label in range(2, mask.max() + 1)
+        if (mask == label).any()
+    ]
     return float(np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs]))
 
 

@@ -22,12 +22,13 @@ def forest_features(image, axes):
     return found.reshape(-1, found.shape[-1])
 
 
-def train_forest(features, labels):
+def train_forest(features, labels, seed=0):
     """The recipe of ilastik, Labkit and Weka, on lists of `forest_features` and of labels."""
     known = np.concatenate([f[own.ravel() > 0] for f, own in zip(features, labels, strict=True)])
     answers = np.concatenate([own[own > 0] for own in labels])
-    kept = np.random.default_rng(0).permutation(len(answers))[:MOST_FOREST_PIXELS]
-    return RandomForestClassifier(100, n_jobs=-1, random_state=0).fit(known[kept], answers[kept])
+    kept = np.random.default_rng(seed).permutation(len(answers))[:MOST_FOREST_PIXELS]
+    trees = RandomForestClassifier(100, n_jobs=-1, random_state=seed)
+    return trees.fit(known[kept], answers[kept])
 
 
 def forest(image, axes, strokes):

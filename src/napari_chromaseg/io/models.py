@@ -4,7 +4,7 @@ from importlib import import_module
 
 from ..errors import InputError
 from ..model import Model
-from ..storage.archive import FORMAT_VERSION, State, read_archive
+from ..storage.archive import State, read_archive
 from ..storage.atomic import PathName
 from ..storage.faults import reading
 
@@ -26,9 +26,8 @@ def load(path: PathName) -> Model:
         return model_from_state(document["model"], document["format_version"])
 
 
-def model_from_state(state: State, version: int | None = None) -> Model:
+def model_from_state(state: State, version: int) -> Model:
     """The model that was stored in format `version`."""
-    version = version or (1 if "tone" in state else FORMAT_VERSION)
     fields = dict(state)
     kind = fields.pop("kind")
     if kind not in _KINDS:

@@ -16,11 +16,8 @@ from ..images.threads import one_blas_thread
 from ..images.tiles import TiledResult
 from ..model import Model
 from ..storage.archive import State
-from .corrections.scorer import corrected
-from .fitting import classify_afresh, fit_pipeline
 from .migrations import migrated
 from .pipeline import Pipeline
-from .sampling.inputs import paired
 from .sampling.training_data import TrainingData
 from .segmenter import Segmenter, tiled
 from .settings import ModelSettings
@@ -86,6 +83,9 @@ class PixelClassifier(Model):
             "strokes" if 0 is unpainted, "mask" if 0 is the background, or "objects" if each object
             has its own number. With "auto", labels that could be either are refused.
         """
+        from .fitting import fit_pipeline  # late, as a command that only segments starts sooner
+        from .sampling.inputs import paired
+
         draft = copy(self)
         images, strokes, default_names = paired(
             images, strokes, axes, spacing, channels, labels_are
@@ -197,6 +197,8 @@ class PixelClassifier(Model):
 
     def held_out_score(self) -> HeldOutScore:
         """How well the method predicts strokes that it was not trained on. Trains four times."""
+        from .fitting import classify_afresh
+
         names = list(self.class_names.values())
         if self._training_data is None:
             return HeldOutScore(None, 0, "A loaded model has no strokes to be scored on.")
@@ -239,6 +241,8 @@ class PixelClassifier(Model):
         checked = self.pipeline.accept(image, axes, spacing)
         scorer = self.pipeline.scorer(checked)
         if strokes is not None:
+            from .corrections.scorer import corrected
+
             has_depth = self.signature.is_volume
             scorer = corrected(scorer, checked, Strokes.of(strokes), self.classes, has_depth)
         classes = np.array(self.classes, np.min_scalar_type(self.classes[-1]))

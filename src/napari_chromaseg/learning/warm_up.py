@@ -10,4 +10,4 @@ def warm_up() -> None:
     image = np.random.default_rng(0).random((16, 16, 3))
     strokes = np.zeros((16, 16), np.uint8)
     strokes[2], strokes[12] = 1, 2
-    Hybrid().fit(image, strokes).predict(image)
+    Hybrid().fit(image, strokes, labels_are="strokes").predict(image, strokes=strokes.T)

@@ -11,7 +11,7 @@ from ..sampling.training_data import TrainingData
 _CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
 _RELEVANCE_POWER = 0.4
-_TAIL = 0.05  # the share of values at each end that is drawn in before a spread is measured
+_TAIL = 0.08  # the share of values at each end that is drawn in before a spread is measured
 _LEAST_RELEVANCE = 0.05
 _LEAST_SPREAD = 2e-4  # about one step of intensity: a constant feature is not magnified
 

@@ -20,14 +20,14 @@ _PAPER_OUTPUT_SCALE = 6.0  # turns an output near a class's code into a confiden
 _MEMBERS = 2
 _SOLVER_STEPS = 6
 # Pairs are for a few strokes and for complete masks.
-_UNITS, _MOST_UNITS = (6, 8), 20
+_UNITS, _MOST_UNITS = (5, 8), 20
 _JACOBIAN_ROWS = 400, 1500
 _DECAY = 3e-3, 1e-4
 _HIDDEN_BIAS_DECAY, _OUTPUT_BIAS_DECAY = 0.1, 0.01  # as shares of the weights' decay
 _USUAL_STROKES = 24
 _FIRST_MU, _TOLERANCE = 0.1, 1e-3
-_STEPS_ON_STROKES, _STEPS_ON_MASKS = (8, 5), (20,)  # in each round
-_LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.6, 0.6
+_STEPS_ON_STROKES, _STEPS_ON_MASKS = (7, 4, 4), (20,)  # in each round
+_LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.55, 0.6
 _PRIOR_STEPS, _LEAST_PRIOR = 5, 0.01
 
 
@@ -87,15 +87,20 @@ def _decays(network: Network, decay: float) -> np.ndarray:
     return Network(first, second).vector
 
 
-def _with_priors(network: Network, data: TrainingData) -> Network:
-    """Training saw all classes equally often. Lean part of the way to their real frequencies."""
-    classes = data.class_count
-    balanced, bias = class_probabilities(network, data.unpainted), np.zeros(classes)
+def estimated_log_shares(balanced: np.ndarray) -> np.ndarray:
+    """The classes' log-frequencies, from a balanced model's (classes, pixels) probabilities."""
+    bias = np.zeros(len(balanced))
     for _ in range(_PRIOR_STEPS):
         leaning = balanced * np.exp(bias, dtype=np.float32)[:, None]
-        bias = np.log((leaning / leaning.sum(axis=0)).mean(axis=1) * classes + _LEAST_PRIOR)
+        bias = np.log((leaning / leaning.sum(axis=0)).mean(axis=1) * len(bias) + _LEAST_PRIOR)
+    return bias
+
+
+def _with_priors(network: Network, data: TrainingData) -> Network:
+    """Training saw all classes equally often. Lean part of the way to their real frequencies."""
+    bias = estimated_log_shares(class_probabilities(network, data.unpainted))
     bias *= (1 - data.density) * _LEANING_TO_ESTIMATE
     bias += data.density * _LEANING_TO_MASKS * np.log(data.shares)
     second = network.second.copy()
-    second[:, -1] += class_codes(classes).T @ bias
+    second[:, -1] += class_codes(data.class_count).T @ bias
     return Network(network.first, second)

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..sampling.training_data import TrainingData
 
-_TYPICALITY_POWER = 0.4
-_AGREEMENT_POWER = 2
+_TYPICALITY_POWER = 0.33
+_AGREEMENT_POWER = 2.2
 _LEAST_FOLLOWERS = 2
 _MOST_COMPARED = 750, 1400  # painted and unpainted pixels
 

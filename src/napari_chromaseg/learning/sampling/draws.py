@@ -16,7 +16,7 @@ from ..strokes import Strokes
 _CELL = 4  # pixels: paint of one class in touching cells is one stroke
 _MOST_PER_CLASS = 2**20  # looked at in one image; more are thinned first
 _SPARSE_DRAWS, _DENSE_DRAWS, _LEAST_DRAWS_PER_CLASS = 3000, 24000, 400
-_SIZE_DISCOUNT = 0.3
+_SIZE_DISCOUNT = 0.4
 _SPARSE_COVER, _DENSE_COVER = 0.25, 0.85
 
 
