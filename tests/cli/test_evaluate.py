@@ -62,7 +62,7 @@ def test_rival_names_are_never_guessed_between(chromaseg, masks):
     shutil.copy("truth/b_mask.png", "truth/a_gt.png")
     code, _, err = chromaseg("evaluate masks truth -o scores.csv")
     assert code == 1
-    assert "a_gt.png and truth" in err
+    assert "a_gt.png and a_mask.png" in err
     assert scores()["iou"].dropna().index.tolist() == ["b.tif", "c.tif", "(mean)"]
 
 
@@ -122,3 +122,13 @@ def test_a_mask_painted_on_a_turned_photo_in_napari_fits(chromaseg, fields, save
     assert chromaseg("segment m.chromaseg turned.jpg -o out").code == 0
     assert chromaseg("evaluate out/turned.tif truth/a_mask.png -o scores.csv").code == 0
     assert scores()["iou"].item() > 0.9
+
+
+def test_regions_limit_the_score_and_so_do_those_of_the_run(chromaseg, masks, save):
+    save("lower.png", np.indices((60, 90))[0] >= 18)
+    assert chromaseg("evaluate masks truth --regions lower.png -o scores.csv").code == 0
+    assert scores()["iou"].tolist() == [1] * 4
+    chromaseg("train photos -l truth -o m.chromaseg")
+    chromaseg("segment m.chromaseg photos --regions lower.png -o out")
+    assert chromaseg("evaluate out truth -o scores.csv").code == 0
+    assert scores()["reference_area"].tolist() == [300] * 4

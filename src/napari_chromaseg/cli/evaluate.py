@@ -65,7 +65,11 @@ def evaluate(
         Path, typer.Argument(metavar="PREDICTION", help="The mask to score, or a folder of them.")
     ],
     reference: Annotated[
-        Path, typer.Argument(metavar="REFERENCE", help="The mask you trust, or a folder of them.")
+        Path,
+        typer.Argument(
+            metavar="REFERENCE",
+            help="The mask, ImageJ ROIs or GeoJSON that you trust, or a folder of them.",
+        ),
     ],
     out: Annotated[
         Path | None,
@@ -90,6 +94,13 @@ def evaluate(
         Path | None,
         typer.Option(
             metavar="FILE_OR_FOLDER", help="Leave out the pixels painted here: training strokes."
+        ),
+    ] = None,
+    regions: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE_OR_FOLDER",
+            help="Score only inside these: ImageJ ROIs, GeoJSON or a mask.",
         ),
     ] = None,
     pairing: Annotated[
@@ -144,13 +155,13 @@ def evaluate(
     for path in filter(None, (out, objects)):
         if path.suffix.lower() != ".csv":  # which also keeps a slip from replacing a mask
             raise InputError(f"{path}: tables are written as .csv. Name such a file.")
-    options.note_other_files([prediction, reference])
     with progress_bar():
         result = score_files(
             prediction,
             reference,
             image,
             ignore,
+            regions,
             list_objects=objects is not None,
             measures=measures,
             pairing=pairing,
@@ -185,6 +196,8 @@ def _print_scores(result: "ScoreReport") -> None:
     columns = ["image", "name", *_ALWAYS_PRINTED, *(c for c in _PRINTED_IF_MEASURED if c in table)]
     print_table(table[columns].rename(columns={"name": "class"}).to_dict("records"))
     typer.echo()
+    for line in result.headlines():
+        typer.echo(f"All images: {line}" if images > 1 else line)
     for pairing, names in result.pairings.items():
         which = f" in {', '.join(names)}" if len(result.pairings) > 1 else ""
         typer.echo(f"Pairing (predicted → reference){which}: {pairing}")

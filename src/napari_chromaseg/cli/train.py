@@ -9,7 +9,7 @@ import typer
 from ..defaults import HYBRID_CLUSTERS, MAX_CLUSTERS, SEED
 from ..errors import InputError
 from . import options
-from .console import note, print_table, progress_bar
+from .console import listed, note, print_table, progress_bar
 
 
 class Learner(StrEnum):
@@ -17,20 +17,58 @@ class Learner(StrEnum):
     hybrid = "hybrid"
 
 
+class Features(StrEnum):
+    filters = "filters"
+    deep = "deep"
+
+
+class LabelKind(StrEnum):
+    auto = "auto"
+    strokes = "strokes"
+    mask = "mask"
+    objects = "objects"
+
+
 def train(
     images: options.Images,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="MODEL", help="The .chromaseg file to write.")
+    ],
     labels: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Option(
             "--labels",
             "-l",
             metavar="LABELS",
-            help="Painted labels, in which 0 is unpainted: a file or a folder. May be repeated.",
+            help="Strokes, masks, ImageJ ROIs or GeoJSON: a file or a folder. May be repeated. "
+            "[default: files such as a_mask.tif among the images]",
         ),
-    ],
-    out: Annotated[
-        Path, typer.Option("--out", "-o", metavar="MODEL", help="The .chromaseg file to write.")
-    ],
+    ] = None,
+    labels_are: Annotated[
+        LabelKind,
+        typer.Option(
+            help="strokes: 0 is unpainted. mask: 0 is the background. objects: a mask with a "
+            "number for each object."
+        ),
+    ] = LabelKind.auto,
+    deep: Annotated[
+        bool,
+        typer.Option(
+            "--deep",
+            help="Deep features (slower): adds pretrained networks that recognise texture and "
+            "context. Downloads 103 MB once.",
+        ),
+    ] = False,
+    features: Annotated[
+        Features, typer.Option(help="deep is the same as --deep.")
+    ] = Features.filters,
+    weights: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Take the deep features' weights from here, not from the network.",
+        ),
+    ] = None,
     method: Annotated[
         Learner, typer.Option(help="The hybrid copes better with changing light and staining.")
     ] = Learner.classifier,
@@ -50,36 +88,49 @@ def train(
     spacing: options.Spacing = None,
     unit: options.Unit = None,
     level: options.Level = 0,
+    pattern: options.Pattern = None,
 ) -> None:
-    """Train a model on painted labels, and save it.
+    """Train a model on painted labels or existing masks, and save it.
 
-    Labels are paired with images by name: a.png goes with a.tif, a_labels.tif or "a - Labels.tif".
+    Labels are paired with images by name: a.png goes with a.tif, a_mask.tif or "a - Labels.tif".
     One image and one labels file are paired whatever their names.
 
     \b
     Example:
       chromaseg train photos --labels strokes -o leaves.chromaseg
     """
-    from ..io.training import check_model_path, labelled_images, open_painted
-    from ..learning.classifier import PixelClassifier
-    from ..learning.hybrid import Hybrid
+    from ..io.training import ImageOptions, check_model_path, labelled_images, open_labelled
+    from ..learning.label_kinds import CHOICES, STROKES, as_strokes, label_kind
+    from ..learning.settings import ModelSettings
 
     class_names = dict(map(_class_name, names or []))
+    features = Features.deep if deep or weights else features
+    model = ModelSettings(method.value, features.value, paper, seed, clusters).new_model()
     check_model_path(out)
-    pairs, unlabelled = labelled_images(images, labels)
-    if unlabelled:
-        note(f"Left out, for lack of labels: {', '.join(path.name for path in unlabelled)}.")
-    if method is Learner.hybrid:
-        model: PixelClassifier = (Hybrid.paper if paper else Hybrid)(n_clusters=clusters, seed=seed)
-    else:
-        model = (PixelClassifier.paper if paper else PixelClassifier)(seed=seed)
     with progress_bar():
-        painted = [open_painted(*pair, axes, spacing, unit, level) for pair in pairs.items()]
-        opened, strokes = map(list, zip(*painted, strict=True))
+        if weights:
+            from ..learning.deep.weights import install_weights
+
+            install_weights(weights)
+        pairs, unlabelled = labelled_images(images, labels or images, pattern)
+        if unlabelled:
+            note(f"Left out, for lack of labels: {listed([r.relative_name for r in unlabelled])}.")
+        files = open_labelled(
+            pairs, ImageOptions(axes, spacing, unit, level or 0), class_names, labels_are.value
+        )
+        kind = files.labels_are
+        kind = (label_kind(files.images, files.labels) or kind) if kind == "auto" else kind
+        strokes, added = as_strokes(files.images, files.labels, kind)
         counts = [part.counts() for part in strokes]
         if unknown := set(class_names).difference(*counts):
             raise InputError(f"Class {min(unknown)} has a --name, but is not in the labels.")
-        model.fit(opened, strokes, channels=channels, class_names=class_names)
+        model.fit(
+            files.images,
+            strokes,
+            channels=channels,
+            class_names=added | files.class_names,
+            labels_are=STROKES,
+        )
         model.save(out)
     print_table(
         [
@@ -87,6 +138,10 @@ def train(
             for label, name in model.class_names.items()
         ]
     )
+    if kind != STROKES:
+        typer.echo(
+            f"The labels were read as: {next(text for text, own in CHOICES if own == kind)}."
+        )
     typer.echo(f"Trained the {method} on {len(pairs)} image(s), and saved it as {out}")
 
 
