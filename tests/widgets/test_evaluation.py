@@ -71,6 +71,7 @@ def test_one_click_gives_the_table_and_the_overlay(viewer, open_widget, click, t
     row = widget.results.classes.frame.loc["objects"]
     assert row["auma"] == ((truth == 6).sum() - 25) * 0.25
     assert row[["found", "missed", "extra"]].tolist() == [5, 1, 1]
+    assert widget.results.headline.value.startswith("6 objects against 6, area -")
     assert "µm²" in widget.results.units.value
     assert "1 → background;  2 → objects" in widget.results.pairing.summary.value
     assert len(viewer.layers) == 3
@@ -147,12 +148,12 @@ def test_a_partly_annotated_reference(viewer, open_widget, click, settle, truth,
 
 
 def test_more_measures(scored, viewer, settle, truth, mask):
-    scored.measures["Intensity"].value = True
+    scored.measures.boxes["Intensity"].value = True
     settle(scored)
     assert "Choose the image" in scored.status.text
     image = np.random.default_rng(0).random(truth.shape)
     viewer.add_image(image)
-    scored.measures["Shape"].value = scored.measures["Outline"].value = True
+    scored.measures.boxes["Shape"].value = scored.measures.boxes["Outline"].value = True
     settle(scored)
     expected = cs.evaluate(mask, truth, measures="all", image=image).classes
     pd.testing.assert_frame_equal(scored.results.current.classes, expected)
@@ -242,11 +243,11 @@ def test_a_stack_is_depth_or_time(viewer, open_widget, click, settle, tmp_path, 
     click(widget, "Evaluate")
     assert "ZYX" in widget.results.units.value
     assert widget.results.current.means["found"] == 6
-    widget.stack.value = "TYX"
+    widget.measures.stack.value = "TYX"
     settle(widget)
     assert widget.results.current.means["found"] == 30
 
-    widget.stack.value = None
+    widget.measures.stack.value = None
     tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, metadata={"axes": "TYX"})
     viewer.layers.remove("ours")
     viewer.open(tmp_path / "a.tif", plugin="napari")
@@ -320,11 +321,11 @@ def test_compare_methods_leaves_out_the_strokes(viewer, open_widget, click):
     image, reference, strokes = viewer.open_sample("napari-chromaseg", "seedlings")
     for _ in range(2):
         click(widget, "Compare methods")
-    ranking = widget.results.ranking.frame
+    ranking = widget.results.ranking.frame.rename(index=lambda title: title.split(",")[0])
     assert set(ranking.index) == {"LARFSOM", "K-means", "Classifier", "Hybrid"}
     assert ranking["iou"].is_monotonic_decreasing
     assert len(viewer.layers) == 3 + 4 + 1
-    mask = cs.Hybrid().fit(image.data, strokes.data).predict(image.data)
+    mask = cs.Hybrid().fit(image.data, strokes.data).predict(image.data, strokes=strokes.data)
     assert_array_equal(viewer.layers[f"Hybrid: {image.name}"].data, mask)
     free = strokes.data == 0
     ours, true = mask[free] == 2, reference.data[free] == 2
@@ -336,42 +337,17 @@ def test_compare_methods_without_strokes(viewer, open_widget, click, truth):
     viewer.add_labels(truth, name="truth")
     widget = open_widget(viewer, "Evaluation")
     click(widget, "Compare methods")
-    assert widget.results.ranking.frame["iou"].to_dict() == {"LARFSOM": 1, "K-means": 1}
+    overlaps = widget.results.ranking.frame["iou"]
+    assert overlaps.tolist() == [1, 1]
+    assert "K-means, 2 clusters" in overlaps
     assert "Choose strokes" in widget.status.text
-
-
-def test_a_mask_becomes_objects_that_can_be_scored(viewer, open_widget, click, qtbot, truth, mask):
-    image = np.random.default_rng(0).random(truth.shape)
-    viewer.add_image(image, **PLACED)
-    viewer.add_labels(truth, name="truth", **PLACED)
-    ours = viewer.add_labels(mask, name="ours", **PLACED)
-    widget = open_widget(viewer, "Evaluation")
-    widget.counting.toggle.native.click()
-    widget.objects.smallest.value = 30
-    click(widget, "Find objects")
-    expected = cs.find_objects(mask, smallest=30, image=image, spacing=(0.5, 0.5), unit="um")
-    layer = viewer.layers["ours objects"]
-    assert_array_equal(layer.data, expected.labels)
-    pd.testing.assert_frame_equal(layer.features.drop(columns="index"), expected.table)
-    assert Placement.of(layer).options() == Placement.of(ours).options()
-    assert "5 objects" in widget.objects.summary.value
-    click_row(qtbot, widget.objects.table, 0)
-    centre = expected.table.loc[0, ["y", "x"]].to_numpy(float)
-    assert viewer.scene.camera.center[-2:] == pytest.approx(centre * 0.5 + PLACED["translate"])
-
-    click(widget, "Evaluate")
-    assert widget.results.current.means[["found", "missed", "extra"]].tolist() == [5, 1, 0]
-    ours.paint((3, 3), 2)
-    assert layer.name == "ours objects (out of date)"
-    assert not widget.objects.table.isVisibleTo(widget.native)
 
 
 def test_it_fits_a_narrow_dock(scored, viewer, click, truth):
     viewer.add_labels(truth > 0, name="a very long name " * 9)
     tick(scored, "ours")
     click(scored, "Evaluate")
-    click(scored, "Find objects")
-    for section in (scored.advanced, scored.counting, scored.results.pairing.folded):
+    for section in (scored.measures, scored.results.pairing.folded):
         section.unfold()
     form = scored.native.findChild(QScrollArea).widget()
     assert form.minimumSizeHint().width() <= 350 - 30  # the margins and the scroll bar

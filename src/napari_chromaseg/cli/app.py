@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
+from .check import check
 from .console import fail, quick_process
 from .demo import demo, gui
 from .evaluate import evaluate
@@ -24,7 +25,19 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 done, 1 a file or the run failed, 2 wrong usage, 130 interrupted.",
 )
-for command in (demo, gui, quantize, kmeans, borders, train, segment, review, figure, evaluate):
+for command in (
+    demo,
+    gui,
+    quantize,
+    kmeans,
+    borders,
+    train,
+    segment,
+    review,
+    check,
+    figure,
+    evaluate,
+):
     app.command()(command)
 
 

@@ -1,31 +1,47 @@
-"""Every method on one image, each with its defaults, to be ranked against a reference."""
+"""Every method on one image, each given a fair try, to be ranked against a reference."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..defaults import CLUSTERS
+from ..defaults import ACTIVITY_THRESHOLD, CLUSTERS
 from ..images.image import Image
+from ..model import Model
+
+# A class seldom is one colour, and the objects may be a small share of the pixels.
+CLUSTER_COUNTS = (CLUSTERS, 4, 8, 16)
+ACTIVITY_THRESHOLDS = (ACTIVITY_THRESHOLD, 2 * ACTIVITY_THRESHOLD)
+_WORTHWHILE_GAIN = 0.01  # in IoU, for which a larger palette replaces a smaller one
 
 
 class Entry(NamedTuple):
     method: str
     labels: np.ndarray
     is_clusters: bool
+    setting: str = ""  # what the method got, such as "8 clusters"
 
 
-def segment_by_each_method(image: Image, strokes: np.ndarray | None) -> Iterator[Entry]:
-    """K-means gets a cluster per painted class. Without strokes, only the palettes take part."""
-    from ..learning.classifier import PixelClassifier
-    from ..learning.hybrid import Hybrid
+def segment_by_each_method(
+    image: Image, strokes: np.ndarray | None, overlap: Callable[[np.ndarray], float]
+) -> Iterator[Entry]:
+    """The learners, if there are strokes; and each palette at the size whose `overlap` is best."""
+    from ..learning.settings import METHODS, ModelSettings
     from ..palettes.kmeans import KMeans
     from ..palettes.larfsom import Larfsom
 
-    clusters = CLUSTERS
-    if strokes is not None:
-        for method, model in (("Classifier", PixelClassifier()), ("Hybrid", Hybrid())):
-            yield Entry(method, model.fit(image, strokes).plan(image).compute(), False)
-        clusters = len(model.classes)
-    for method, palette in (("LARFSOM", Larfsom()), ("K-means", KMeans(clusters))):
-        yield Entry(method, palette.fit(image).plan(image).compute(), True)
+    def best(models: list[Model]) -> tuple[np.ndarray, int]:
+        kept, score = (np.zeros(0), 0), -np.inf
+        for model in models:
+            labels = model.plan(image).compute()
+            if (own := np.nan_to_num(overlap(labels))) > score + _WORTHWHILE_GAIN:
+                kept, score = (labels, len(model.class_names)), own
+        return kept
+
+    for method in METHODS if strokes is not None else ():
+        learner = ModelSettings(method).new_model().fit(image, strokes, labels_are="strokes")
+        yield Entry(method.capitalize(), learner.plan(image, strokes=strokes).compute(), False)
+    labels, count = best([Larfsom(threshold).fit(image) for threshold in ACTIVITY_THRESHOLDS])
+    yield Entry("LARFSOM", labels, True, f"{count} colours")
+    labels, count = best([KMeans(clusters).fit(image) for clusters in CLUSTER_COUNTS])
+    yield Entry("K-means", labels, True, f"{count} clusters")

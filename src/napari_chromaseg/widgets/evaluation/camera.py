@@ -15,11 +15,11 @@ def go_to(viewer: Viewer, layout: Layout, grid: Grid, place: pd.Series, area: fl
     """Centre on a row of an object table, in its plane and frame."""
     index = grid.index(int(place.get("frame", 0)), [place[axis] for axis in grid.space.lower()])
     point = np.array(viewer.dims.point)
-    point[-len(layout.shape) :] = layout.world(index)
+    point[-len(layout.shape) :] = layout.world(viewer, index)
     hidden = list(viewer.dims.not_displayed)
     viewer.dims.set_point(hidden, point[hidden].tolist())
     width = area ** (1 / len(grid.space)) / grid.pixel_size[-1]
-    pixel = np.linalg.norm(layout.placement.matrix[:-1, -2])
+    pixel = np.linalg.norm(layout.placement.in_world_of(viewer).matrix[:-1, -2])
     view = max(_VIEW_IN_WIDTHS * width, _SMALLEST_VIEW) * pixel
     viewer.scene.camera.center = tuple(point[list(viewer.dims.displayed)])
     viewer.scene.camera.zoom = min(viewer.canvas.size) / view

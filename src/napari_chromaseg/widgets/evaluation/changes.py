@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Layer, Shapes
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
@@ -52,7 +52,8 @@ class Changes:
 
     def _check(self) -> None:
         if self._checksums is not None or not self._jobs.busy:
-            arrays = [a for a in map(pixels_of, self.layers) if isinstance(a, np.ndarray)]
+            rasters = (pixels_of(layer) for layer in self.layers if not isinstance(layer, Shapes))
+            arrays = [array for array in rasters if isinstance(array, np.ndarray)]
             self._jobs.start(lambda: _checksums(arrays), self._compare)
 
     def _compare(self, checksums: list[int]) -> None:

@@ -16,21 +16,35 @@ from ..base import BaseWidget, dock_around
 from ..controls import Choice, column, note, row
 from ..layers.outputs import PICTURE_KEY, Output, caveat, output_of
 from .layout import Layout
+from .masks import is_mask
+from .side_by_side import SideBySide
 
 FLIP_KEY = "Shift-F"
+SIDE_BY_SIDE = "side by side"
 
 _BOTH, _REFERENCE, _PREDICTION = "Both masks", "Reference only", "Prediction only"
 
 
-class Display(Container):
+class ErrorOverlay(Container):
     def __init__(self, host: BaseWidget, redraw: Callable[[], None]) -> None:
-        self._viewer = host.viewer
+        self._side_by_side = SideBySide(host.viewer)
+        self._viewer, self._redraw = host.viewer, redraw
         self._output: Output | None = None
         self._covered: WeakSet[Layer] = WeakSet()
+        self._masks: WeakSet[Layer] = WeakSet()
         self._dock: QDockWidget | None = None
         self._codes = list(overlay.NAMES)
-        self.style = Choice(tooltip="Colour the pixels by their error, or outline both masks")
-        self.style.offer([("Show errors", "errors"), ("Show outlines", "outlines")], "errors")
+        self.style = Choice(
+            tooltip="Colour the errors, outline both masks, or show all masks in linked views"
+        )
+        self.style.offer(
+            [
+                ("Show errors", "errors"),
+                ("Show outlines", "outlines"),
+                ("Side by side", SIDE_BY_SIDE),
+            ],
+            "errors",
+        )
         self.class_id = Choice(tooltip="The class to show")
         self.side = Choice(tooltip=f"Press {FLIP_KEY} over the image to flip between the masks")
         self.side.offer([(side, side) for side in (_BOTH, _REFERENCE, _PREDICTION)], _BOTH)
@@ -59,8 +73,10 @@ class Display(Container):
         class_id = self.class_id.value
         return lambda: np.asarray(draw(result, class_id))
 
-    def show_picture(self, picture: np.ndarray, reference: Layer, layout: Layout) -> None:
-        self._output = output_of(reference, "evaluation")
+    def show_picture(self, picture: np.ndarray, masks: list[Layer], layout: Layout) -> None:
+        self._side_by_side.end()
+        self._masks = WeakSet(masks)
+        self._output = output_of(next(filter(is_mask, masks)), "evaluation")
         is_mixed = self.style.value == "errors" and picture.max() == overlay.WRONG_CLASS
         self._codes = [c for c in overlay.NAMES if c != overlay.WRONG_CLASS or is_mixed]
         layer = self._output.show(
@@ -76,9 +92,23 @@ class Display(Container):
         self._viewer.layers.move(self._viewer.layers.index(layer), len(self._viewer.layers))
         self._take_canvas(True)
         self.bind_key()
+        self._follow_dock()
+
+    def show_side_by_side(self, layers: list[Layer]) -> None:
+        self.legend.value = "Zoom and pan move all views together."
+        self._side_by_side.show(layers)
+        self._follow_dock()
+
+    def _follow_dock(self) -> None:
         if (dock := dock_around(self.native)) and dock is not self._dock:
             dock.visibilityChanged.connect(self._on_dock_shown)  # also for a change of tab
             self._dock = dock
+
+    def set_in_use(self, is_in_use: bool) -> None:
+        if is_in_use and self.style.value == SIDE_BY_SIDE:
+            self._redraw()
+        else:
+            self._take_canvas(is_in_use)
 
     def outdate(self) -> None:
         if self._output:
@@ -99,18 +129,21 @@ class Display(Container):
     def _on_dock_shown(self, is_shown: bool) -> None:
         window = self._dock and self._dock.parentWidget()
         if window and window.isVisible():  # napari is not quitting
-            self._take_canvas(is_shown)
+            self.set_in_use(is_shown and self.native.isVisibleTo(window))
 
     def _take_canvas(self, is_taken: bool) -> None:
         """Other labels would read as errors. They come back when the user turns to other work."""
+        if not is_taken:
+            self._side_by_side.end()
         picture = self.layer
         is_taken = is_taken and picture is not None and not caveat(picture)
         if picture is not None:
             picture.visible = is_taken
         for layer in self._viewer.layers:
+            is_in_the_way = isinstance(layer, Labels) or layer in self._masks
             if not is_taken and layer in self._covered:
                 layer.visible = True
-            elif is_taken and isinstance(layer, Labels) and layer.visible and layer is not picture:
+            elif is_taken and is_in_the_way and layer.visible and layer is not picture:
                 layer.visible = False
                 self._covered.add(layer)
         if not is_taken:

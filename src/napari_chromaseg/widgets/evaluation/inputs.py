@@ -1,28 +1,38 @@
 """The choice of layers to score. Each choice is guessed until the user makes it."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import compress
 
-from magicgui.widgets import Container
+from magicgui.widgets import Container, PushButton
 from napari import Viewer
-from napari.layers import Layer
+from napari.layers import Layer, Shapes
 
 from ...errors import InputError
 from ..controls import LayerChoice, TickList, column, labelled, shortened
-from ..layers.channels import is_input_image, stem
-from ..layers.placement import check_aligned, shape_of
-from ..layers.source import Source, source_of
-from .masks import is_given, is_labels, is_mask, looks_like_mask, seems_reference, seems_strokes
+from ..layers.channels import is_input_image
+from ..layers.placement import shape_of
+from ..layers.source import Source, channel_layers, source_of
+from .masks import (
+    is_given,
+    is_labels,
+    is_mask,
+    looks_like_mask,
+    made_from,
+    may_be_reference,
+    picture_of,
+    seems_reference,
+    seems_strokes,
+)
 
 
 class Inputs(Container):
-    def __init__(self, viewer: Viewer) -> None:
+    def __init__(self, viewer: Viewer, open_button: PushButton) -> None:
         self._viewer = viewer
         self.reference = LayerChoice(
             viewer,
-            is_mask,
+            may_be_reference,
             nothing="Choose…",
-            tooltip="The mask that you trust: a Labels layer, or a mask that opened as an image",
+            tooltip="What you trust: a Labels or Shapes layer, or a mask that opened as an image",
         )
         self.predictions = TickList()
         self._offered: list[Layer] = []
@@ -31,7 +41,7 @@ class Inputs(Container):
             viewer,
             is_input_image,
             nothing="None",
-            tooltip="For Compare methods and mean intensity. Its pixel size also applies to masks.",
+            tooltip="The image that the masks belong to. Its pixel size also applies to them.",
         )
         self.strokes = LayerChoice(
             viewer,
@@ -40,7 +50,7 @@ class Inputs(Container):
             tooltip="Painted training pixels. They train Compare methods, and are never scored.",
         )
         form = column(
-            labelled("Reference", self.reference),
+            labelled("Reference", self.reference, open_button),
             labelled("Predictions", self.predictions),
             labelled("Image", self.image),
             labelled("Strokes", self.strokes),
@@ -49,6 +59,8 @@ class Inputs(Container):
         self.margins = (0, 0, 0, 0)
         self._chosen: set[object] = set()
         self._is_guessing = False
+        self._shown: dict[LayerChoice, Layer | None] = {}
+        self._pictures: list[Layer] = []
         for choice in (self.reference, self.image, self.strokes):
             choice.changed.connect(lambda _, choice=choice: self._on_choice(choice))
         self.predictions.ticked.connect(lambda: self._chosen.add(self.predictions))
@@ -76,9 +88,21 @@ class Inputs(Container):
                 "Strokes are left out of the score, so they cannot be the reference too. "
                 "Set Strokes to None."
             )
-        if self.strokes.value is not None:
-            check_aligned(self.strokes.value, self.reference.value)
         return self.strokes.value
+
+    def check_origin(self, mask: Layer) -> None:
+        """Refuse a mask that was made from another image than the chosen one."""
+        origin = made_from(mask)
+        if (
+            origin is not None
+            and is_input_image(origin)
+            and not looks_like_mask(origin)
+            and self._is_foreign(mask)
+        ):
+            raise InputError(
+                f"'{mask.name}' was made from '{origin.name}', not from "
+                f"'{self.image.value.name}'. Choose the image and the masks that belong together."
+            )
 
     def source(self) -> Source | None:
         return None if self.image.value is None else source_of(self._viewer, self.image.value)
@@ -94,6 +118,11 @@ class Inputs(Container):
                 self._chosen.add(choice)
             else:
                 self._chosen.discard(choice)
+            # The latest choice says which image is meant. Earlier ones for another image lapse.
+            others = (self.reference, self.strokes) if choice is self.image else ()
+            self._chosen -= {other for other in others if self._is_foreign(other.value)}
+            if choice is self.reference and self._is_foreign(choice.value):
+                self._chosen.discard(self.image)
             self._guess()
 
     def _offer(self, ticked: list[Layer]) -> None:
@@ -101,49 +130,68 @@ class Inputs(Container):
         self._offered = sorted(layers, key=lambda layer: not is_labels(layer))
         self.predictions.offer([(shortened(c.name), c in ticked) for c in self._offered])
 
+    def _is_foreign(self, layer: Layer | None) -> bool:
+        """Whether a layer belongs to another image than the chosen one."""
+        image, own = self.image.value, picture_of(layer, self._pictures)
+        if image is None or own is None or looks_like_mask(own) or image not in self._viewer.layers:
+            return False
+        return own not in channel_layers(self._viewer, image)
+
+    def _is_own(self, layer: Layer) -> bool:
+        return picture_of(layer, self._pictures) is not None and not self._is_foreign(layer)
+
+    def _fits(self, layer: Layer) -> bool:
+        reference = self.reference.value
+        is_free = reference is None or isinstance(reference, Shapes)
+        return layer is not reference and (
+            is_free or shape_of(layer)[-2:] == shape_of(reference)[-2:]
+        )
+
     def _guess(self, _event: object = None) -> None:
-        layers = list(reversed(self._viewer.layers))
-
-        def fits(layer: Layer) -> bool:
-            reference = self.reference.value
-            return layer is not reference and (
-                reference is None or shape_of(layer)[-2:] == shape_of(reference)[-2:]
-            )
-
-        def guess(choice: LayerChoice, *likely: Callable[[Layer], bool]) -> None:
-            choice.refresh()
-            if choice not in self._chosen:
-                found = (c for test in likely for c in choice.choices if c is not None and test(c))
-                choice.value = next(found, None)
-
-        self._is_guessing = True
-        given = [layer for layer in layers if is_given(layer) and looks_like_mask(layer)]
-        likeliest = sorted(given, key=lambda layer: bool(layer.source.path))[-1:]
-        guess(self.reference, seems_reference, likeliest.__contains__)
+        layers = [layer for layer in reversed(self._viewer.layers) if may_be_reference(layer)]
+        rasters = list(filter(is_mask, layers))
         ticked = self.ticked if self.predictions in self._chosen else []
-        masks = [layer for layer in layers if looks_like_mask(layer) or layer in ticked]
-        pictures = [c for c in layers if fits(c) and c not in masks and not seems_strokes(c)]
-        guess(
-            self.image,
-            lambda layer: layer in pictures and _is_named_in(layer, self.reference.value),
-            pictures.__contains__,
-        )
-        strokes = [layer for layer in layers if fits(layer) and seems_strokes(layer)]
-        guess(
-            self.strokes,
-            lambda layer: layer in strokes and _is_named_in(self.image.value, layer),
-            lambda layer: layer in strokes and not any(_is_named_in(p, layer) for p in pictures),
-        )
+        masks = [layer for layer in rasters if looks_like_mask(layer) or layer in ticked]
+        self._pictures = [
+            c for c in rasters if is_input_image(c) and c not in masks and not seems_strokes(c)
+        ]
+        self._is_guessing = True
+        for choice in (self.reference, self.image, self.strokes):
+            choice.refresh()
+        self._guess_reference(layers)
+        pictures = list(filter(self._fits, self._pictures))
+        owners = (picture_of(mask, pictures) for mask in (self.reference.value, *masks))
+        self._propose(self.image, [owner for owner in owners if owner in pictures] + pictures)
+        strokes = [c for c in rasters if self._fits(c) and seems_strokes(c)]
+        self._propose(self.strokes, self._own_first(strokes))
         self._is_guessing = False
-        self._shown = {
-            choice: choice.value for choice in (self.reference, self.image, self.strokes)
-        }
-        offered = [layer for layer in layers if self._may_be_prediction(layer)]
-        if not any(layer in offered for layer in ticked):
+
+        if self.image.value is not self._shown.get(self.image):
+            ticked = [layer for layer in ticked if not self._is_foreign(layer)]
+        self._shown = {c: c.value for c in (self.reference, self.image, self.strokes)}
+        offered = list(filter(self._may_be_prediction, masks))
+        if not any(map(self._may_be_prediction, set(ticked) & set(layers))):
             self._chosen.discard(self.predictions)
-            ticked = sorted(filter(looks_like_mask, offered), key=lambda c: not fits(c))[:1]
+            ticked = sorted(self._own_first(offered), key=lambda c: not self._fits(c))[:1]
         self._offer(ticked)
 
+    def _guess_reference(self, layers: list[Layer]) -> None:
+        given = [layer for layer in layers if is_given(layer) and looks_like_mask(layer)]
+        opened = [layer for layer in given if layer.source.path]
+        # The latest image is meant, and the earliest of its masks is likeliest the reference.
+        owners = [picture_of(layer, self._pictures) for layer in opened or given]
+        latest = [c for c, owner in zip(opened or given, owners, strict=True) if owner is owners[0]]
+        likely = [*filter(seems_reference, layers), *latest[::-1], *given[::-1]]
+        self._propose(
+            self.reference, self._own_first(likely) if self.image in self._chosen else likely
+        )
 
-def _is_named_in(image: Layer | None, other: Layer | None) -> bool:
-    return image is not None and other is not None and stem(image) in other.name
+    def _own_first(self, layers: list[Layer]) -> list[Layer]:
+        """Without the layers of other images."""
+        return sorted(
+            (c for c in layers if not self._is_foreign(c)), key=lambda c: not self._is_own(c)
+        )
+
+    def _propose(self, choice: LayerChoice, likely: Sequence[Layer | None]) -> None:
+        if choice not in self._chosen:
+            choice.value = next((layer for layer in likely if layer in choice.choices), None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.layers import Layer
 
 from ...errors import InputError
@@ -42,6 +43,14 @@ class Layout:
         spacing, unit = max(sizes, key=lambda size: (bool(size[1]), bool(size[0])))
         return cls(axes, shape, spacing, unit, Placement.of(first))
 
+    @classmethod
+    def on(cls, source: Source) -> "Layout":
+        """The grid of an image's masks."""
+        image = source.image()
+        return cls(
+            source.output_axes, source.output_shape, image.spacing, image.unit, source.placement
+        )
+
     @property
     def label_shape(self) -> Shape:
         return without_channels(self.axes, self.shape)
@@ -55,10 +64,12 @@ class Layout:
         axes = self.axes + "S" * len(colours)
         return lambda: Image(_reshaped(data, self.shape + colours), axes, self.spacing, self.unit)
 
-    def world(self, index: tuple[float, ...]) -> np.ndarray:
+    def world(self, viewer: Viewer, index: tuple[float, ...]) -> np.ndarray:
         """Where a place, given along the axes other than channels, lies in napari's world."""
         along = iter(index)
-        return self.placement.to_world([0 if a in CHANNEL else next(along) for a in self.axes])
+        return self.placement.in_world_of(viewer).to_world(
+            [0 if a in CHANNEL else next(along) for a in self.axes]
+        )
 
 
 def _reshaped(data: Any, shape: Shape) -> Any:

@@ -1,12 +1,14 @@
 """Showing how the classes were paired, and changing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from html import escape
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from magicgui.widgets import Container
 from napari.layers import Layer
+from qtpy.QtCore import Qt
 
 from ...evaluation.result import Evaluation
 from ..controls import Choice, Folded, column, labelled, note, shortened
@@ -19,16 +21,17 @@ _BY_HAND = "hand"
 _LABEL_WIDTH = 110
 
 
-def value_name(result: Evaluation, layer: Layer, value: int, is_reference: bool) -> str:
-    """A value of a mask, with the name that the layer gives it."""
+def value_name(result: Evaluation, names: Mapping[int, str], value: int, is_reference: bool) -> str:
+    """A value of a mask, with its name among `names`."""
     side = result.reading.reference if is_reference else result.reading.prediction
-    name = None if side.has_object_ids else class_names(layer).get(value)
+    name = None if side.has_object_ids else names.get(value)
     return f"{side.name_of(value)} {name}" if name else side.name_of(value)
 
 
 def _labelled(label: str, choice: Choice) -> Container:
     line = labelled(label, choice)
     line[0].native.setFixedWidth(_LABEL_WIDTH)
+    line[0].native.setTextFormat(Qt.TextFormat.PlainText)
     return line
 
 
@@ -82,13 +85,16 @@ class PairingEditor(Container):
         else:
             self._of_prediction.pop(prediction, None)
 
-    def show_result(self, result: Evaluation, prediction: Layer, reference: Layer) -> None:
+    def show_result(
+        self, result: Evaluation, prediction: Layer, true_names: Mapping[int, str]
+    ) -> None:
         self._own = self._of_prediction.setdefault(prediction, {})
         options, table = self.keywords(prediction), result.reading.table
-        classes = [(value_name(result, reference, c, True), c) for c in table.columns.tolist()]
+        classes = [(value_name(result, true_names, c, True), c) for c in table.columns.tolist()]
         rule = options.get("pairing", "auto")
         by_hand = isinstance(rule, dict)
-        self.rule.offer(_RULES + [("By hand", _BY_HAND)] * by_hand, _BY_HAND if by_hand else rule)
+        rules = [*_RULES, ("By hand", _BY_HAND)] if by_hand else _RULES
+        self.rule.offer(rules, _BY_HAND if by_hand else rule)
         self.prediction_holds.offer(_HOLDS, options.get("prediction_holds", "auto"))
         self.reference_holds.offer(_HOLDS, options.get("reference_holds", "auto"))
         self.background.offer([("Automatic", None), *classes], options.get("background"))
@@ -99,7 +105,10 @@ class PairingEditor(Container):
             options.get("unannotated", "auto"),
         )
         self._paired = {value: result.pairing.classes[value] for value in table.index.tolist()}
-        names = {value: value_name(result, prediction, value, False) for value in self._paired}
+        names = {
+            value: value_name(result, class_names(prediction), value, False)
+            for value in self._paired
+        }
         self._list_values(list(names.values()), classes)
         pairs = [
             f"{', '.join(members)} → {name}"
@@ -114,7 +123,9 @@ class PairingEditor(Container):
         self.values.clear()
         self.targets = []
         for name, (value, target) in zip(names, self._paired.items(), strict=True):
-            choice = Choice(tooltip=f"The reference class that the predicted {name} stands for")
+            choice = Choice(
+                tooltip=f"<p>The reference class that the predicted {escape(name)} stands for"
+            )
             known = target if target in dict(classes).values() else None
             choice.offer([*classes, ("No class", None)], known)
             choice.changed.connect(partial(self._on_pair, value))

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from magicgui.widgets import Container
-from napari.layers import Labels, Layer
+from napari.layers import Layer
 
 from ...evaluation.result import Evaluation
 from ...evaluation.tables import LEADING, class_rows, figures
-from ...evaluation.wording import shown
+from ...evaluation.wording import headlines, shown
 from ..base import BaseWidget
 from ..controls import Choice, Folded, column, heading, note, row
 from ..jobs import JobRunner
 from .camera import go_to
 from .chart import BarChart
-from .display import Display
+from .display import SIDE_BY_SIDE, ErrorOverlay
 from .layout import Layout
 from .masks import METHOD_KEY, class_names
 from .pairing import PairingEditor, value_name
@@ -26,6 +26,8 @@ from .table import Table, export_buttons
 @dataclass(frozen=True)
 class Scores:
     reference: Layer
+    class_names: dict[int, str]  # the reference's
+    pictures: tuple[Layer, ...]  # the image's layers
     layout: Layout
     results: dict[Layer, Evaluation]  # by prediction
 
@@ -41,10 +43,11 @@ class Results(Container):
         self.overview = column(
             heading("Ranking: click a row for details"), self.ranking, self.chart
         )
-        self.title, self.units, self.counts, self.notes = heading(""), note(), note(), note()
+        self.title, self.units, self.counts, self.notes = note(), note(), note(), note()
+        self.headline = heading("")
         self.notes.native.setStyleSheet("border-left: 3px solid #eb6e28; padding-left: 4px")
         self.classes, self.worst, self.confusion = Table(8), Table(6), Table(8)
-        self.pairing, self.display = PairingEditor(rescore), Display(host, self._draw)
+        self.pairing, self.display = PairingEditor(rescore), ErrorOverlay(host, self._draw)
         self.worst_section = Folded("Worst objects", note("Click one to go there."), self.worst)
         self.exported = Choice(tooltip="The table to copy or save. It holds every prediction.")
         tables = ("Classes", "Means", "Objects", "Confusion")
@@ -52,7 +55,15 @@ class Results(Container):
         self.copy_button, self.save_button = export_buttons(host, self._export)
         form = column(
             self.overview,
-            *(self.title, self.classes, self.units, self.counts, self.display, self.notes),
+            *(
+                self.title,
+                self.headline,
+                self.display,
+                self.classes,
+                self.units,
+                self.counts,
+                self.notes,
+            ),
             self.pairing,
             self.worst_section,
             Folded("Confusion matrix", note("Pixels, by reference class (rows)."), self.confusion),
@@ -91,29 +102,24 @@ class Results(Container):
     def verdict(self) -> str:
         """The outcome in a sentence or two."""
         assert self.scores and self.chosen is not None
-        means = self.current.means
         if len(self.scores.results) > 1:
             best = self.ranking.frame.sort_values("iou", ascending=False, kind="stable").iloc[0]
             text = f"Best overlap: {best.name}, with IoU {shown(best['iou'], 'iou')}."
             if any(result.pairing.rule == "clusters" for result in self.scores.results.values()):
-                text += " Clusters get their classes from the reference, which flatters them."
+                text += (
+                    " Clusters get their number and classes from the reference: their best case."
+                )
             return text
-        if pd.isna(means["iou"]):
-            return "Both masks are all background, so the scores are undefined."
-        text = f"IoU {shown(means['iou'], 'iou')}, area error {shown(means['ruma'], 'ruma')}"
-        if pd.notna(means["f1"]):
-            text += f", object F1 {shown(means['f1'], 'f1')}"
-        if (classes := (~self.current.classes["background"]).sum()) > 1:
-            text += f" (means of {classes} classes)"
-        if means["undefined"]:
-            text += f". Undefined figures (–): {means['undefined']:.0f}"
-        return text + (". Check the pairing below." if self.current.pairing.doubt else ".")
+        text = f"Scored '{self.chosen.name}' against '{self.scores.reference.name}'."
+        return text + (" Check the pairing below." if self.current.pairing.doubt else "")
 
     def _show_details(self) -> None:
         assert self.scores and self.chosen is not None
         result, names = self.current, self._class_names()
         grid, classes = result.grid, result.classes
         self.title.value = self.chosen.name
+        self.title.native.setHidden(len(self.scores.results) == 1)
+        self.headline.value = "\n".join(headlines(classes, grid.is_volume, names))
         self.classes.fill(figures(classes).rename(index=names), grid.is_volume)
         size = "Volumes" if grid.is_volume else "Areas"
         self.units.value = f"{size} are in {grid.area_unit}" + (
@@ -126,7 +132,7 @@ class Results(Container):
         self.counts.native.setHidden(result.reading.is_strokes)
         self.notes.value = "\n".join(result.notes)
         self.notes.native.setHidden(not result.notes)
-        self.pairing.show_result(result, self.chosen, self.scores.reference)
+        self.pairing.show_result(result, self.chosen, self.scores.class_names)
         confusion = result.confusion.rename(index=names, columns=lambda c: f"as {names[c]}")
         self.confusion.fill(confusion)
         self.display.offer_classes([(name, class_id) for class_id, name in names.items()])
@@ -137,9 +143,9 @@ class Results(Container):
         """A class that the reference does not name borrows the prediction's name."""
         assert self.scores
         result, names = self.current, {}
-        own, known = class_names(self.scores.reference), class_names(self.chosen)
+        own, known = self.scores.class_names, class_names(self.chosen)
         for class_id, facts in result.classes.iterrows():
-            name = value_name(result, self.scores.reference, class_id, True)
+            name = value_name(result, own, class_id, True)
             members = [value for value, c in result.pairing.classes.items() if c == class_id]
             if class_id not in result.reading.table.columns:
                 name = f"Extra: {facts['paired_with']}"
@@ -153,14 +159,16 @@ class Results(Container):
     def _draw(self) -> None:
         scores, result = self.scores, self.current
         assert scores
-        paint = self.display.painter(result)
+        is_apart = self.display.style.value == SIDE_BY_SIDE
+        paint = (lambda: None) if is_apart else self.display.painter(result)
 
-        def show(drawn: tuple[np.ndarray, pd.DataFrame]) -> None:
+        def show(drawn: tuple[np.ndarray | None, pd.DataFrame]) -> None:
             picture, objects = drawn
-            for layer in (scores.reference, *scores.results):
-                if not isinstance(layer, Labels):  # a mask that opened as an image is opaque
-                    layer.visible = False
-            self.display.show_picture(picture, scores.reference, scores.layout)
+            masks = [scores.reference, *scores.results]
+            if picture is None:
+                self.display.show_side_by_side([*scores.pictures, *masks])
+            else:
+                self.display.show_picture(picture, masks, scores.layout)
             first = ["outcome", "iou", "reference_area", "predicted_area", "auma", "ruma"]
             listed = objects[
                 [*first, *objects.columns.difference([*first, "matched", "unit"], False)]
@@ -195,7 +203,10 @@ class Results(Container):
         for layer, result in self.scores.results.items():
             source = {"prediction": layer.name, "reference": reference.name}
             if kind == "Classes":
-                named = [value_name(result, reference, c, True) for c in result.classes.index]
+                named = [
+                    value_name(result, self.scores.class_names, c, True)
+                    for c in result.classes.index
+                ]
                 rows = class_rows(result, **source)
                 parts.append(rows.assign(name=rows["name"].where(rows["name"] == "none", named)))
                 continue
