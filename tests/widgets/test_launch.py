@@ -62,11 +62,12 @@ def test_closing_one_window_mid_run_leaves_the_program_running():
 import napari
 from qtpy.QtTest import QTest
 
-for name in ("Pixel Classifier", "Hybrid"):
-    viewer = napari.Viewer()
+for name, show in (("Pixel Classifier", False), ("Hybrid", True)):
+    viewer = napari.Viewer(show=show)
     viewer.open_sample("napari-chromaseg", "seedlings")
     _, widget = viewer.window.add_plugin_dock_widget("napari-chromaseg", name)
     QTest.qWait(30)
+    widget.ready_to_paint().paint((50, 50), 2)
     viewer.close()
     QTest.qWait(1500)
 """

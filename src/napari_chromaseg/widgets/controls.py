@@ -123,7 +123,6 @@ class Folded(Container):
     def __init__(self, title: str, *parts: Widget | QWidget) -> None:
         self._title = title
         self.toggle = PushButton()
-        self.toggled = self.toggle.changed
         self.toggle.native.setStyleSheet("text-align: left; background: none; padding-left: 0")
         self.content = column(*parts)
         self.content.margins = (10, 0, 0, 4)

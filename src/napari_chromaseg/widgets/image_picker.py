@@ -17,7 +17,6 @@ from ..project.project import OPENED, SETTINGS
 from .base import BaseWidget
 from .controls import Choice, Folded, LayerChoice, TickList, column, labelled, note, row
 from .layers.channels import is_input_image, possible_channels, sibling_channels
-from .layers.origins import remember_origin
 from .layers.placement import PLACEMENT_EVENTS
 from .layers.records import recover_origins
 from .layers.source import Source, channel_layers, readings, source_of
@@ -137,7 +136,6 @@ class ImagePicker(Container):
 
     def _watch(self, layer: Layer) -> None:
         if is_input_image(layer):
-            remember_origin(layer)
             for name in (*PLACEMENT_EVENTS, "data", "axis_labels", "name"):
                 getattr(layer.events, name).connect(self._refresh_soon)
 

@@ -3,7 +3,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFileDialog
 
 import napari_chromaseg as cs
 
@@ -92,3 +94,45 @@ def class_rows():
         return [(table.item(r, 1).text(), table.item(r, 3).text()) for r in range(table.rowCount())]
 
     return class_rows
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Choose these paths in the next file dialogs. Returns the titles that they had."""
+
+    def answer(*paths):
+        waiting, titles = list(paths), []
+
+        def dialog(_parent, title, *_):
+            titles.append(title)
+            return str(waiting.pop(0)), ""
+
+        for name in ("getSaveFileName", "getOpenFileName"):
+            monkeypatch.setattr(QFileDialog, name, dialog)
+        return titles
+
+    return answer
+
+
+@pytest.fixture
+def photos(scene, tmp_path):
+    """Two files that differ only at their edge."""
+    image = scene(shape=(96, 120))[0]
+    for name, edge in (("a", 0), ("b", 255)):
+        image[0] = edge
+        Image.fromarray(image).save(tmp_path / f"{name}.png")
+    return tmp_path / "a.png", tmp_path / "b.png"
+
+
+@pytest.fixture
+def paint_photo(settle, scene):
+    """Open a file, and paint two classes on it. Returns its strokes layer."""
+
+    def paint_photo(widget, path):
+        widget.picker.layer.value = widget.viewer.open(path)[0]
+        layer = widget.ready_to_paint()
+        layer.data = scene(shape=(96, 120))[1]
+        settle(widget)
+        return layer
+
+    return paint_photo

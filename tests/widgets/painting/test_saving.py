@@ -1,6 +1,6 @@
-"""Projects, models and folders."""
+"""Projects and models."""
 
-import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,27 +8,10 @@ import tifffile
 from napari.layers.utils.stack_utils import stack_to_images
 from napari.utils.history import update_open_history
 from PIL import Image
-from qtpy.QtWidgets import QFileDialog
 
 import napari_chromaseg as cs
 
-
-@pytest.fixture
-def answer(monkeypatch):
-    """Choose these paths in the next file dialogs. Returns the titles that they had."""
-
-    def answer(*paths):
-        waiting, titles = list(paths), []
-
-        def dialog(_parent, title, *_):
-            titles.append(title)
-            return str(waiting.pop(0)), ""
-
-        for name in ("getSaveFileName", "getOpenFileName"):
-            monkeypatch.setattr(QFileDialog, name, dialog)
-        return titles
-
-    return answer
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 
 
 @pytest.fixture
@@ -171,25 +154,23 @@ def test_bad_files_change_nothing(work, viewer, click, answer, tmp_path):
     assert widget.model is model and len(viewer.layers) == 3
 
 
-def test_apply_to_folder_uses_the_latest_strokes_and_names_a_bad_file(
-    work, click, settle, scene, tmp_path
-):
-    widget = work.widget
-    Image.fromarray(work.image.data).save(tmp_path / "same.png")
-    (tmp_path / "broken.png").write_bytes(b"\x89PNG")
-    widget.live.value = False
-    work.strokes.paint((30, 75), 3)
-    widget.picker.sizes["X"].value = "0.5"
-    widget.picker.unit.value = "mm"
-    widget.folder.images.value = str(tmp_path)
+def test_projects_of_format_1_open_whole_through_the_file_menu(viewer, settle, class_rows):
+    viewer.open(FIXTURES / "version1/two_images.chromaseg", plugin="napari-chromaseg")
+    widget = viewer.window.dock_widgets["Pixel Classifier (Chromaseg)"]
     settle(widget)
-    click(widget, "Run on folder")
-    assert "1 of 2 images" in widget.status.text and "broken.png" in widget.folder.summary.value
+    assert not widget.status.is_problem and widget.project.is_saved
+    for name in "ab":
+        strokes = cs.read_labels(FIXTURES / f"version1/{name}_strokes.png")
+        np.testing.assert_array_equal(viewer.layers[f"{name} strokes"].data, strokes)
+    assert [name for name, _ in class_rows(widget)] == ["Soil", "Blätter"]
+    model = cs.load(FIXTURES / "version1/two_images.chromaseg")
+    mask = model.predict(viewer.layers["b"].data, strokes=strokes)
+    np.testing.assert_array_equal(viewer.layers["b mask"].data, mask)
 
-    click(widget, "Segment")
-    results = tmp_path / "chromaseg-results"
-    np.testing.assert_array_equal(cs.read_labels(results / "same.tif"), work.mask.data)
-    rows = list(csv.DictReader((results / "areas.csv").read_text("utf-8-sig").splitlines()))
-    area = (work.mask.data == 3).sum() / 4
-    assert (float(rows[2]["area"]), rows[2]["unit"]) == (area, "mm²")
-    assert widget.folder.table.item(0, 2).text() == f"{area:.4g} mm²"
+    widget.open_project(FIXTURES / "project.chromaseg")  # as a script wrote it
+    settle(widget)
+    strokes = cs.read_labels(FIXTURES / "strokes.png")
+    np.testing.assert_array_equal(viewer.layers["image strokes"].data, strokes)
+    assert [image.name for image in widget.project.images] == ["image"]
+    assert widget.model.class_names == {1: "Soil", 2: "Plant"} and "image mask" in viewer.layers
+    widget.stop()

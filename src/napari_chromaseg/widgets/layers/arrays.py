@@ -20,7 +20,7 @@ def check_displayable(shape: Shape) -> None:
     if math.prod(sorted(shape)[-2:]) > MAX_DISPLAYED_PLANE:
         raise InputError(
             f"A layer of shape {shape} is too large for napari to show. Choose a coarser "
-            "resolution, or work on a crop and use Apply to folder for the whole image."
+            "resolution, or work on a crop and use the Folder dock for the whole image."
         )
 
 

@@ -12,6 +12,7 @@ from napari.layers import Layer
 
 if TYPE_CHECKING:
     from .hand_edits import HandEdits
+    from .origins import Origin
     from .outputs import Output
     from .placement import Placement
 
@@ -22,6 +23,7 @@ Value = TypeVar("Value")
 class LayerNotes:
     outputs: dict[Hashable, "Output"] = field(default_factory=dict)  # its results, by role
     made_from: ref[Layer] | None = None  # if it is a result itself
+    origin: "Origin | None" = None  # where napari has forgotten it
     caveat: str | None = None
     hand_edits: "HandEdits | None" = None
     colours: object = None  # those that we last gave it

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from weakref import finalize
 
 import numpy as np
+from napari.components import LayerList
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
@@ -18,11 +19,12 @@ from ...io.info import FileInfo, version_of
 from ...io.patterns import Stacking
 from ...io.reading import describe, series_in
 from ...io.references import ImageRef, absolute
+from ...project.marks import NAPARI_READER
+from .notes import notes_on
 from .placement import pixels_of
 
 PLUGIN = "napari-chromaseg"
 OWN_READER = "chromaseg"  # as opposed to one of napari's reader plugins
-_NAPARI_READER = "napari"
 ORIGIN_KEY = "chromaseg_origin"  # in the metadata of layers that we open
 
 
@@ -65,27 +67,35 @@ class _Whole(NamedTuple):
     strides: Shape
 
 
-_wholes: dict[int, _Whole] = {}  # by the id of the array that owns the memory, while it lives
+class SplitLayers:
+    """Tells the channels that napari splits off a viewer's layers which file they came from."""
 
+    def __init__(self, layers: LayerList) -> None:
+        self._wholes: dict[int, _Whole] = {}  # by the id of the array that owns the memory
+        layers.events.inserted.connect(self._on_inserted, position="first")
+        for layer in layers:
+            self._note(layer)
 
-def remember_origin(layer: Layer) -> None:
-    """Note where a layer's pixels came from, in case it is split later."""
-    if isinstance(layer, ImageLayer) and isinstance(layer.data, np.ndarray):
-        origin, data = _stated_origin(layer), layer.data
-        if origin and not origin.channel and id(owner := memory_owner(data)) not in _wholes:
-            _wholes[id(owner)] = _Whole(origin, data.ctypes.data, data.shape, data.strides)
-            finalize(owner, _wholes.pop, id(owner))
+    def _on_inserted(self, event: Any) -> None:
+        self._note(event.value)
+
+    def _note(self, layer: Layer) -> None:
+        if not (isinstance(layer, ImageLayer) and isinstance(data := layer.data, np.ndarray)):
+            return
+        owner = memory_owner(data)
+        if whole := self._wholes.get(id(owner)):
+            for axis, stride in enumerate(whole.strides):
+                rest = [sizes[:axis] + sizes[axis + 1 :] for sizes in (whole.shape, whole.strides)]
+                if rest == [data.shape, data.strides]:
+                    index = (data.ctypes.data - whole.address) // stride
+                    notes_on(layer).origin = replace(whole.origin, channel=(axis, index))
+        elif (origin := origin_of(layer)) and not origin.channel:
+            self._wholes[id(owner)] = _Whole(origin, data.ctypes.data, data.shape, data.strides)
+            finalize(owner, self._wholes.pop, id(owner))
 
 
 def origin_of(layer: Layer) -> Origin | None:
-    data = layer.data
-    if isinstance(data, np.ndarray) and (whole := _wholes.get(id(memory_owner(data)))):
-        for axis, stride in enumerate(whole.strides):
-            rest = [sizes[:axis] + sizes[axis + 1 :] for sizes in (whole.shape, whole.strides)]
-            if rest == [data.shape, data.strides]:
-                index = (data.ctypes.data - whole.address) // stride
-                return replace(whole.origin, channel=(axis, index))
-    return _stated_origin(layer)
+    return notes_on(layer).origin or _stated_origin(layer)
 
 
 def file_info(layer: Layer) -> FileInfo | None:
@@ -142,7 +152,7 @@ def _stated_origin(layer: Layer) -> Origin | None:
     if not source.path:
         return None
     path = Path(source.path)
-    is_napari = source.reader_plugin == _NAPARI_READER and path.is_file()
+    is_napari = source.reader_plugin == NAPARI_READER and path.is_file()
     series = _series_shown_by_napari(*version_of(path)) if is_napari else None
     return Origin(str(source.path), source.reader_plugin, series=series)
 

@@ -22,9 +22,9 @@ from ...io.references import absolute
 from ...project.fingerprints import Fingerprint
 from ...project.marks import NAPARI_READER
 from .channels import stem
-from .notes import remembered
+from .notes import notes_on, remembered
 from .opening import Pixels, read_origin
-from .origins import ORIGIN_KEY, OWN_READER, Origin, origin_of
+from .origins import OWN_READER, Origin, origin_of
 from .placement import Placement, pixels_of
 
 Record = dict[str, Any]  # plain JSON
@@ -59,7 +59,7 @@ def recover_origins(layers: Sequence[Layer], *folders: Path) -> None:
                 with suppress(InputError):
                     pixels, is_same = reader.find(record_of(layer), Origin(str(path)))
                     if is_same:
-                        layer.metadata = layer.metadata | {ORIGIN_KEY: asdict(pixels.origin)}
+                        notes_on(layer).origin = pixels.origin
                         break
 
 

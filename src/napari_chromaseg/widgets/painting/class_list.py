@@ -112,7 +112,6 @@ class ClassList(QTableWidget):
             self._cell(row, _SHARE).setToolTip("Its share of this image, by the mask")
             self._cell(row, _SHARE).setFont(bold)
             self._cell(row, _COUNT).setToolTip("How much of it you have painted")
-            self._cell(row, _COUNT).setForeground(QColor("gray"))
             for column in (_SHARE, _COUNT):
                 self._cell(row, column).setTextAlignment(
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

@@ -65,7 +65,14 @@ class OutlineStrokes(Folded):
         if not chosen:
             return
         selected, classes = self._ready_to_paint().selected_label, self._host.project.classes
-        known = {i: classes.name(i) for i in {*classes.names, *classes.removed, selected}}
+        self._host.workspace.strokes.read_all()
+        painted = [
+            i
+            for image in self._host.project.images
+            if image.strokes
+            for i in image.strokes.counts()
+        ]
+        known = {i: classes.name(i) for i in {*classes.names, *classes.removed, *painted, selected}}
         shape, axes = source.label_shape, source.image().label_axes
 
         def read() -> tuple[np.ndarray, dict[int, str]]:

@@ -42,9 +42,10 @@ class Overlays(Container):
             _PROBABILITY: CheckBox(text="Probabilities", tooltip="One Image layer for each class"),
         }
         self._look = _FILLS  # for other threads, which must not read the control
-        self.look = Choice(choices=[_FILLS, _OUTLINES, _ALL_FILLS], tooltip="How the mask is drawn")
+        self.look = Choice(tooltip="How the mask is drawn")
+        self.look.offer([(look, look) for look in (_FILLS, _OUTLINES, _ALL_FILLS)], _FILLS)
         self.look.changed.connect(self._on_look_chosen)
-        rows: list[Widget] = [labelled("Show mask", self.look), row(*self.boxes.values())]
+        rows: list[Widget] = [labelled("Mask", self.look), row(*self.boxes.values())]
         if method == Hybrid.kind:
             self.boxes[_ROUTING] = CheckBox(
                 text="Pixels that the network decided",

@@ -21,7 +21,6 @@ from ...project.project import EDITS
 from ...storage.atomic import PathName
 from ..base import BaseWidget, compile_in_background, mark_as_main
 from ..controls import Folded, labelled, row, seed_box
-from ..folder import FolderPanel
 from ..image_picker import ImagePicker
 from ..layers.channels import is_input_image
 from ..layers.source import Source
@@ -30,6 +29,7 @@ from .border_fill import BorderFill
 from .class_panel import ClassPanel
 from .guide import Guide
 from .loop import Loop
+from .next_steps import NextSteps
 from .opening import open_project, restore
 from .outline_strokes import OutlineStrokes
 from .overlays import Overlays
@@ -126,8 +126,7 @@ class PaintingWidget(BaseWidget):
 
     def save_project(self, path: PathName | None = None) -> None:
         """Save all work to `path`, or ask where. `busy` is True until it is written."""
-        with suppress(InputError):  # a form that cannot train must not keep work from being saved
-            self.loop.publish()
+        self._publish()
         save_project(self, Path(path) if path else None, self.loop.remark)
 
     def save_model(self, path: PathName | None = None) -> None:
@@ -197,7 +196,6 @@ class PaintingWidget(BaseWidget):
         self._segment_button = self.button(
             "Segment", self.segment, "Train on the strokes and segment the whole image", main=True
         )
-        self.folder = FolderPanel(self, self.picker, self.loop.current_model)
         hybrid_only = [labelled("Clusters", self.clusters)] if self.method == Hybrid.kind else []
         self.advanced = Folded(
             "Advanced",
@@ -223,15 +221,19 @@ class PaintingWidget(BaseWidget):
             self.deep,
             self.overlays,
             self.outlines,
-            self.folder,
             self.advanced,
         )
         self.set_footer(
             row(
                 self.button("Save project…", self.save_project, "All your work, in one file"),
                 self.button("Open…", self.open_project, "Open a saved project or model"),
-            )
+            ),
+            NextSteps(self, self.picker, self.overlays, self._publish),
         )
+
+    def _publish(self) -> None:
+        with suppress(InputError):  # a form that cannot train must not hold back the work
+            self.loop.publish()
 
     def _settings(self) -> ModelSettings:
         features = "deep" if self.deep.value else "filters"

@@ -13,6 +13,7 @@ from ...project.project import Project
 from ..layers.bindings import bindings_of
 from ..layers.channels import is_input_image
 from ..layers.notes import attached, notes_on
+from ..layers.origins import SplitLayers
 from ..layers.outputs import outputs_of
 from ..layers.records import files_of, fingerprint_of, records_of, recover_origins
 from ..layers.source import Source, source_of
@@ -38,6 +39,7 @@ class Workspace:
         self.project = self.bindings.project
         self.strokes = StrokesLayers(viewer, self.project)
         self.keeper = Keeper(viewer, self.project, self.read_layers)
+        self._split_layers = SplitLayers(viewer.layers)
         self._sizes = PixelSizes(viewer)
         viewer.layers.events.removing.connect(self._on_removing)
 
@@ -94,6 +96,7 @@ class Workspace:
         self, source: Source, layers: tuple[Layer, ...] | None = None, **choices: Any
     ) -> None:
         """Say which `layers` make an image, or its axes, spacing and unit, channels or level."""
+        self.strokes.read_all()
         before = self.image_for(source)
         given = {name for name in ("axes", "spacing", "level") if choices.get(name) is not None}
         chosen = (before.chosen - set(choices)) | given
