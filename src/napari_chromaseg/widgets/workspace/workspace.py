@@ -10,7 +10,7 @@ from psygnal import Signal
 
 from ...project.image import ProjectImage
 from ...project.project import Project
-from ..layers.bindings import bindings_of
+from ..layers.bindings import bindings_of, shows
 from ..layers.channels import is_input_image
 from ..layers.notes import attached, notes_on
 from ..layers.origins import SplitLayers
@@ -106,8 +106,8 @@ class Workspace:
             for layer in layers:
                 notes_on(layer).is_grouped_by_hand = True
         self.project.update(before.id, chosen=chosen, **choices)
-        source = source_of(self.viewer, (layers or source.layers)[0])
-        if not before.fits(source.label_shape):
+        shape, source = source.label_shape, source_of(self.viewer, (layers or source.layers)[0])
+        if source.label_shape != shape:
             self._keep_apart(before, source)
         self.image_for(source)
         self.reading_changed.emit()
@@ -164,15 +164,21 @@ class Workspace:
             self.strokes.show(image.id, source)
 
     def _keep_apart(self, before: ProjectImage, source: Source) -> None:
-        """Work that does not fit the new reading stays in the project, with the old reading."""
-        after = self.project.image(before.id)
+        """Work on another grid of pixels stays in the project, and returns with its reading."""
+        after, is_worked_on = self.project.image(before.id), not before.fits(source.label_shape)
         assert after is not None
-        self.project.add(replace(before, is_learnt_from=False))
         if (layer := self.strokes.layer_of(before.id)) is not None:
+            self.strokes.release(before.id)
             layer.visible = False
-        twins = [i for i in self.project.images if i.fingerprints == before.fingerprints]
-        twin = next((image for image in twins if image.fits(source.label_shape)), None)
-        work = twin or ProjectImage("")
+        waiting = [i for i in self.project.images if not self.bindings.layers_of(i.id)]
+        twins = (i for i in waiting if i.fits(source.label_shape) and shows(source.layers, i))
+        work = next((image for image in twins if image.is_painted or image.is_edited), None)
+        if not (work or is_worked_on):
+            self.project.update(before.id, strokes=None, edits=None)
+            return
+        kept = before if is_worked_on else replace(before, strokes=None)
+        self.project.add(replace(kept, is_learnt_from=False))
+        work = work or ProjectImage("")
         image = replace(after, id=work.id, strokes=work.strokes, edits=work.edits)
         self.bindings.bind(self.project.add(replace(image, is_learnt_from=True)).id, source.layers)
         self.bindings.returned.add(image.id)
