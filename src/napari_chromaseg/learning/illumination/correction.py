@@ -14,12 +14,11 @@ from ...images.threads import in_threads
 from ...storage.archive import State
 from ..features.intensity import IntensityScaling, IntensityTransform
 from ..sampling.training_data import TileSample
-from .estimation import estimate_light
+from .evidence import RULES, FrameCorrection
 from .mixture import ColourMixture
-from .probes import Probes, probe, survey
+from .probes import Probes, probe
 
 _STAGE = "Measuring the light"
-_ALIGNED_ON = 400  # probes of each frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +26,7 @@ class Illumination:
     """The part of a hybrid that knows the light it was trained under."""
 
     mixture: ColourMixture
+    version: int = max(RULES)  # of the rule that decides on a correction
 
     @classmethod
     def fit(
@@ -45,14 +45,17 @@ class Illumination:
     def transforms(
         self, scaling: IntensityScaling, image: Image, storage_factor: float
     ) -> "FrameTransforms":
-        return FrameTransforms(scaling, storage_factor, self.mixture, image)
+        return FrameTransforms(scaling, storage_factor, self, image)
 
     def state(self) -> State:
-        return self.mixture.state()
+        return {**self.mixture.state(), "version": self.version}
 
     @classmethod
     def from_state(cls, state: State, channels: int) -> "Illumination":
-        return cls(ColourMixture.from_state(state, channels))
+        version = state.get("version", 1)
+        if version not in RULES:
+            raise ValueError("its light correction is of an unknown version")
+        return cls(ColourMixture.from_state(state, channels), version)
 
 
 def _learn_mixture(
@@ -64,33 +67,30 @@ def _learn_mixture(
 ) -> ColourMixture | None:
     """None if gaps in the image leave no painted pixel with whole surroundings."""
 
-    def read(sample: TileSample) -> tuple[Probes, np.ndarray]:
-        probes, usable = probe(
-            images[sample.image], spans[sample.image], sample.tile, sample.points
-        )
-        classes = np.full(len(usable), -1)
-        classes[: len(sample.draws)] = targets[sample.draws]
-        return probes.only(usable), classes[usable]
+    def read(own: list[TileSample]) -> tuple[Probes, np.ndarray, np.ndarray]:
+        spots = [(sample.tile, sample.points) for sample in own]
+        probes, margins, usable = probe(images[own[0].image], spans[own[0].image], spots)
+        classes = np.concatenate([_classes(sample, targets) for sample in own])[usable]
+        painted = [area for area in margins.areas if (classes[area.members] >= 0).any()]
+        colours = [np.median(probes.logs[area.members], axis=0) for area in painted]
+        kept = ~margins.members | (classes >= 0)
+        return probes.only(kept), classes[kept], np.reshape(colours, (-1, probes.logs.shape[1]))
 
     by_frame = defaultdict(list)
-    for sample, found in zip(samples, in_threads(read, samples, _STAGE), strict=True):
-        by_frame[sample.image, sample.tile.frame].append(found)
-    frames = [Probes.joined([probes for probes, _ in found]) for found in by_frame.values()]
-    classes = [np.concatenate([own for _, own in found]) for found in by_frame.values()]
+    for sample in samples:
+        by_frame[sample.image, sample.tile.frame].append(sample)
+    probes, classes, margins = zip(*in_threads(read, [*by_frame.values()], _STAGE), strict=True)
     if not any((own >= 0).any() for own in classes):
         return None
-    mixture = ColourMixture.fit(Probes.joined(frames), np.concatenate(classes), rng)
-    if len(frames) == 1:
-        return mixture
+    return ColourMixture.fit(
+        Probes.joined(probes), np.concatenate(classes), np.vstack(margins), rng
+    )
 
-    # The frames' own lights blur the clusters. Undo them, and fit sharper ones.
-    def aligned(number: int) -> Probes:
-        around = frames[number].only(classes[number] < 0)
-        some = around.only(slice(None, None, len(around.logs) // _ALIGNED_ON + 1))
-        return frames[number].lit(estimate_light(mixture, some))
 
-    frames = list(in_threads(aligned, range(len(frames)), _STAGE))
-    return ColourMixture.fit(Probes.joined(frames), np.concatenate(classes), rng)
+def _classes(sample: TileSample, targets: np.ndarray) -> np.ndarray:
+    classes = np.full(len(sample.points), -1)
+    classes[: len(sample.draws)] = targets[sample.draws]
+    return classes
 
 
 @dataclass(eq=False)
@@ -99,9 +99,9 @@ class FrameTransforms:
 
     scaling: IntensityScaling
     storage_factor: float
-    mixture: ColourMixture
+    illumination: Illumination
     image: Image | None
-    lights: dict[Frame, np.ndarray] = field(default_factory=dict)
+    corrections: dict[Frame, FrameCorrection] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._lock = threading.Lock()
@@ -110,20 +110,20 @@ class FrameTransforms:
     def __call__(self, frame: Frame) -> IntensityTransform:
         with self._lock:
             if self._latest is None or self._latest[0] != frame:
-                self._latest = (
-                    frame,
-                    self.scaling.transform(self.storage_factor, self._light(frame)),
-                )
+                light, cover = self._correction(frame)
+                transform = self.scaling.transform(self.storage_factor, light)
+                self._latest = frame, cover.before(transform) if cover else transform
             return self._latest[1]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A cluster's workers get every frame's light instead of the image."""
-        frames = self.image.frames if self.image else list(self.lights)
-        lights = {frame: self._light(frame) for frame in frames}
-        return FrameTransforms, (self.scaling, self.storage_factor, self.mixture, None, lights)
+        """A cluster's workers get every frame's correction instead of the image."""
+        frames = self.image.frames if self.image else list(self.corrections)
+        known = {frame: self._correction(frame) for frame in frames}
+        return FrameTransforms, (self.scaling, self.storage_factor, self.illumination, None, known)
 
-    def _light(self, frame: Frame) -> np.ndarray:
-        if self.image and frame not in self.lights:
-            probes = survey(self.image, self.scaling.range.times(self.storage_factor), frame)
-            self.lights[frame] = estimate_light(self.mixture, probes)
-        return self.lights[frame]
+    def _correction(self, frame: Frame) -> FrameCorrection:
+        if self.image and frame not in self.corrections:
+            span = self.scaling.range.times(self.storage_factor)
+            rule = RULES[self.illumination.version]
+            self.corrections[frame] = rule(self.illumination.mixture, self.image, span, frame)
+        return self.corrections[frame]

@@ -16,33 +16,16 @@ _TAILS = 4.0  # Student's degrees of freedom: colours never seen in training hav
 _BRIGHTNESS, _TINT, _GAMMA = 0.5, 0.2, 0.15
 _EVIDENCE = 3.0
 _HABIT = 0.02  # the pull of the classes' usual shares
-_FAMILIAR_TO_STRANGE, _IMPLAUSIBLE = (0.8, 1.3), 6.0  # times the training images' misfit
-_TRACE = 0.15
 _ROUGHNESS_WEIGHT = 2.0  # extra, when choosing among the starts
 _STEPS = 10
 _MOST_CLASS_STARTS = 4
 
 
-def estimate_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
-    """(2, channels): adding the first row to the second times a log-colour undoes the light."""
-    channels = probes.logs.shape[1]
-    unchanged = np.array([np.zeros(channels), np.ones(channels)])
-    if not len(probes.logs):
-        return unchanged
-    # Colours that look familiar are left alone, whatever their mix.
-    strangeness = mixture.misfit(probes.logs) / mixture.usual_misfit
-    if not (amount := np.interp(strangeness, _FAMILIAR_TO_STRANGE, [0, 1])):
-        return unchanged
-    light = unchanged + amount * (_likeliest_light(mixture, probes) - unchanged)
-    # A field that is all objects offers nothing to compare them with. While they look plausible,
-    # they are not taken for background under another light.
-    before, after = (mixture.background_share(p.logs) for p in (probes, probes.lit(light)))
-    is_full = before < _TRACE and not _TRACE < after < 1 - _TRACE
-    return unchanged if is_full and strangeness < _IMPLAUSIBLE else light
+def likeliest_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
+    """(2, channels): adding the first row to the second times a log-colour undoes the light.
 
-
-def _likeliest_light(mixture: ColourMixture, probes: Probes) -> np.ndarray:
-    """Expectation-maximisation from several starts at once, which lie along the first axis."""
+    Expectation-maximisation runs from several starts at once, which lie along the first axis.
+    """
     channels, usual = probes.logs.shape[1], mixture.class_shares
     pivot = mixture.shares.sum(axis=0) @ mixture.means
     means, precisions, logs = mixture.means - pivot, mixture.precisions, probes.logs - pivot

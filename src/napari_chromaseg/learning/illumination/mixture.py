@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,24 @@ from .probes import Probes
 
 _CLUSTERS_PER_CLASS = 3
 _CLUSTERED = 400  # pixels of each class
+_SAME_MARGIN = 0.15
 _LEAST_SPREAD = 0.01
 _LEAST_ROUGHNESS_SPREAD = 0.3
+
+
+class Match(NamedTuple):
+    """How some colours compare with the training images', one by one."""
+
+    misfits: np.ndarray  # 1 is usual for those images
+    is_object: np.ndarray  # whether the nearest cluster is of another than the commonest class
+
+    @property
+    def strangeness(self) -> float:
+        return float(np.median(self.misfits))
+
+    @property
+    def object_share(self) -> float:
+        return float(self.is_object.mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +40,13 @@ class ColourMixture:
     precisions: np.ndarray  # (clusters, channels, channels)
     roughness: np.ndarray  # (2, clusters): mean and standard deviation
     shares: np.ndarray  # (classes, clusters), adding up to 1, with one class for each cluster
+    margins: np.ndarray  # (margins, channels): the log-colours of those that were painted on
     usual_misfit: float = 1.0
 
     @classmethod
-    def fit(cls, probes: Probes, classes: np.ndarray, rng: np.random.Generator) -> "ColourMixture":
+    def fit(
+        cls, probes: Probes, classes: np.ndarray, margins: np.ndarray, rng: np.random.Generator
+    ) -> "ColourMixture":
         """`classes` is -1 for unpainted probes, which join the cluster of the nearest colour."""
         centres: list[np.ndarray] = []
         owners: list[int] = []
@@ -46,6 +66,7 @@ class ColourMixture:
             np.linalg.inv([np.cov(part.logs.T, bias=True) + floor for part in members]),
             np.array([(p.roughness.mean(), p.roughness.std()) for p in members], float).T,
             (np.unique(owner)[:, None] == owner) * sizes / sizes.sum(),
+            margins,
         )
         return replace(mixture, usual_misfit=mixture.misfit(probes.logs) + 0.05)
 
@@ -53,10 +74,41 @@ class ColourMixture:
         """The median squared distance to the nearest cluster, in its variances per channel."""
         return float(np.median(self._distances(logs).min(axis=0)))
 
-    def background_share(self, logs: np.ndarray) -> float:
-        """The share of colours whose nearest cluster belongs to the commonest class."""
-        is_background = self.shares[self.class_shares.argmax()] > 0
-        return float(is_background[self._distances(logs).argmin(axis=0)].mean())
+    def match(self, logs: np.ndarray) -> "Match":
+        distances = self._distances(logs)
+        is_object = self._background[distances.argmin(axis=0)] == 0
+        return Match(distances.min(axis=0) / self.usual_misfit, is_object)
+
+    def nearest(self, probes: Probes) -> tuple[np.ndarray, np.ndarray]:
+        """By colour and roughness: each probe's misfit to its nearest cluster, and its class."""
+        distances = self._distances(probes.logs) / self.usual_misfit
+        mean, spread = self.roughness[..., None]
+        distances += ((probes.roughness - mean) / np.hypot(spread, _LEAST_ROUGHNESS_SPREAD)) ** 2
+        return distances.min(axis=0), self.shares.argmax(axis=0)[distances.argmin(axis=0)]
+
+    def has_margin(self, logs: np.ndarray) -> bool:
+        """Whether a margin of about these log-colours was painted on."""
+        colour = np.median(logs, axis=0)
+        return bool((np.abs(self.margins - colour).max(axis=1) < _SAME_MARGIN).any())
+
+    @cached_property
+    def has_blank_objects(self) -> bool:
+        """Whether something like a margin was painted as another class than the first."""
+        return bool(self.shares.argmax(axis=0)[self._distances(self.margins).argmin(axis=0)].any())
+
+    def separation(self, logs: np.ndarray, is_object: np.ndarray) -> float:
+        """How far objects and background are apart in colour: 1 is as far as in training."""
+        objects = self.shares.sum(axis=0) - self._background
+        if is_object.all() or not is_object.any() or not objects.any():
+            return 0.0
+        usual = (objects / objects.sum() - self._background / self._background.sum()) @ self.means
+        seen = logs[is_object].mean(axis=0) - logs[~is_object].mean(axis=0)
+        return float(seen @ usual / (usual @ usual))
+
+    @cached_property
+    def _background(self) -> np.ndarray:
+        """Each cluster's share if it belongs to the commonest class, and otherwise 0."""
+        return self.shares[self.class_shares.argmax()]
 
     def _distances(self, logs: np.ndarray) -> np.ndarray:
         offsets = logs - self.means[:, None]
@@ -83,6 +135,7 @@ class ColourMixture:
             np.array(state["precisions"], float).reshape(len(means), channels, channels),
             np.array(state["roughness"], float).reshape(2, len(means)),
             np.array(state["shares"], float).reshape(-1, len(means)),
+            np.array(state.get("margins", ()), float).reshape(-1, channels),
             float(state["usual_misfit"]),
         )
         if (

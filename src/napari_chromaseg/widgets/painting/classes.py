@@ -1,1 +1,0 @@
-from ..layers.colours import NAMES_KEY  # noqa: F401
