@@ -3,11 +3,14 @@
 import dask.array as da
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 from skimage.measure import label
+from typer.testing import CliRunner
 
 import napari_chromaseg as cs
+from napari_chromaseg.cli.app import app
 from napari_chromaseg.images.image import as_image
 from napari_chromaseg.palettes.regions import rbf_regions, region_at
 
@@ -92,3 +95,10 @@ def test_too_large_an_image_and_a_click_outside_are_refused():
         rbf_regions(da.zeros((2**14, 2**14), dtype=np.uint8))
     with pytest.raises(cs.InputError, match="outside"):
         region_at(as_image(np.ones((9, 9))), (9, 0))
+
+
+def test_the_command_writes_the_same_regions(photo, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", photo)
+    arguments = ["borders", str(tmp_path / "a.tif"), "-o", str(tmp_path / "b.tif"), "--closed"]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
+    assert_array_equal(cs.read_labels(tmp_path / "b.tif"), cs.rbf_regions(photo))

@@ -45,7 +45,18 @@ def test_a_volume_follows_its_voxel_size(viewer, open_widget, click, settle):
 def test_a_folder_gets_the_same_borders(viewer, open_widget, click, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", PHOTO)
     widget = open_widget(viewer, "RBF Borders")
-    widget.folder.images.value = str(tmp_path)
-    click(widget, "Run on folder")
+    click(widget, "Next: Folder")
+    folder = viewer.window.dock_widgets["Folder (Chromaseg)"]
+    folder.setup.images.value = str(tmp_path)
+    click(folder, "Run on folder")
     (path,) = tmp_path.glob("*/*.tif")
     np.testing.assert_array_equal(tifffile.imread(path), cs.rbf_borders(PHOTO))
+
+
+def test_closed_regions_are_a_layer_of_their_own(viewer, open_widget, click):
+    viewer.add_image(PHOTO, name="a")
+    widget = open_widget(viewer, "RBF Borders")
+    widget.closed_regions.value = True
+    click(widget, "Find borders")
+    np.testing.assert_array_equal(viewer.layers["a closed regions"].data, cs.rbf_regions(PHOTO))
+    np.testing.assert_array_equal(viewer.layers["a borders"].data, cs.rbf_borders(PHOTO))

@@ -6,6 +6,8 @@ import tifffile
 from skimage import data
 
 import napari_chromaseg as cs
+from napari_chromaseg.project.colour_classes import ColourClasses
+from napari_chromaseg.project.files import load_project, save_project
 
 PHOTO = data.immunohistochemistry()[:120, :150]
 BUTTONS = {"K-means": "Find clusters", "LARFSOM Quantization": "Quantize"}
@@ -192,17 +194,34 @@ def test_classes_become_starter_strokes(viewer, open_widget, click, settle, wrap
 
 def test_a_folder_gets_the_same_palette_and_classes(viewer, kmeans, click, settle, tmp_path):
     tifffile.imwrite(tmp_path / "half.tif", PHOTO[:60])
-    kmeans.folder.images.value = str(tmp_path)
-    click(kmeans, "Run on folder")
-    assert kmeans.status.is_problem and "Find clusters first" in kmeans.status.text
     click(kmeans, "Find clusters")
-    for name in ("clusters", "classes"):
-        click(kmeans, "Run on folder")
-        (path,) = tmp_path.glob("*/*.tif")
-        expected = viewer.layers[f"a K-means {name}"].data[:60]
-        np.testing.assert_array_equal(tifffile.imread(path), expected)
-        pick(kmeans, settle, 0)
-    assert pd.read_csv(next(tmp_path.glob("*/*.csv")))["name"].tolist() == ["Background", "Class 2"]
+    pick(kmeans, settle, 0)
+    click(kmeans, "Next: Folder")
+    folder = viewer.window.dock_widgets["Folder (Chromaseg)"]
+    folder.setup.images.value = str(tmp_path)
+    click(folder, "Run on folder")
+    (path,) = tmp_path.glob("*/*.tif")
+    np.testing.assert_array_equal(
+        tifffile.imread(path), viewer.layers["a K-means classes"].data[:60]
+    )
+    assert pd.read_csv(next(tmp_path.glob("*/areas.csv")))["name"].tolist() == [
+        "Background",
+        "Class 2",
+    ]
+
+
+def test_the_classes_of_colours_are_kept_in_the_project(viewer, kmeans, click, settle, tmp_path):
+    click(kmeans, "Find clusters")
+    pick(kmeans, settle, 0)
+    classes = list(kmeans.classes.classes)
+    other = viewer.add_image(PHOTO[:50], name="b")
+    for layer, expected in ((other, [1] * len(classes)), (viewer.layers["a"], classes)):
+        kmeans.picker.layer.value = layer
+        click(kmeans, "Find clusters")
+        assert kmeans.classes.classes == expected
+    save_project(tmp_path / "work.chromaseg", kmeans.project)
+    (kept,) = load_project(tmp_path / "work.chromaseg").get(ColourClasses).groupings.values()
+    assert list(kept.classes) == classes
 
 
 def test_an_image_without_pixels_gets_a_message_and_changes_nothing(viewer, open_widget, click):

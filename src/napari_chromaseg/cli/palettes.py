@@ -19,7 +19,7 @@ from .console import finish_batch, progress_bar
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from ..batch.run import Method
+    from ..batch.methods import Method
     from ..images.image import Image
     from ..images.tiles import TiledResult
     from ..palettes.palette import PaletteModel
@@ -57,6 +57,9 @@ def quantize(
     spacing: options.Spacing = None,
     unit: options.Unit = None,
     level: options.Level = 0,
+    pattern: options.Pattern = None,
+    groups: options.Groups = None,
+    group_column: options.GroupColumn = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Reduce each image to as many colours as it needs (LARFSOM).
@@ -68,8 +71,23 @@ def quantize(
     from ..palettes.larfsom import Larfsom
 
     model = (Larfsom.paper if paper else Larfsom)(detail, seed)
-    method = _palette_method(model, [detail, paper], channels, colours, interpolate)
-    _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
+    method = _palette_method(
+        model, {"detail": detail, "as_published": paper}, channels, colours, interpolate
+    )
+    _run(
+        method,
+        images,
+        out,
+        axes,
+        spacing,
+        unit,
+        level,
+        file_format,
+        scheduler,
+        pattern=pattern,
+        groups=groups,
+        group_column=group_column,
+    )
 
 
 def kmeans(
@@ -86,6 +104,9 @@ def kmeans(
     spacing: options.Spacing = None,
     unit: options.Unit = None,
     level: options.Level = 0,
+    pattern: options.Pattern = None,
+    groups: options.Groups = None,
+    group_column: options.GroupColumn = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Sort each image's pixels into clusters by colour.
@@ -96,8 +117,21 @@ def kmeans(
     """
     from ..palettes.kmeans import KMeans
 
-    method = _palette_method(KMeans(clusters, seed), clusters, channels, colours)
-    _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
+    method = _palette_method(KMeans(clusters, seed), {"clusters": clusters}, channels, colours)
+    _run(
+        method,
+        images,
+        out,
+        axes,
+        spacing,
+        unit,
+        level,
+        file_format,
+        scheduler,
+        pattern=pattern,
+        groups=groups,
+        group_column=group_column,
+    )
 
 
 def borders(
@@ -117,6 +151,12 @@ def borders(
             metavar="LETTERS", help="Compare neighbours only along these axes, such as X."
         ),
     ] = None,
+    closed: Annotated[
+        bool,
+        typer.Option(
+            "--closed", help="Write the regions that the borders enclose, numbered from 1."
+        ),
+    ] = False,
     seed: options.Seed = SEED,
     channels: options.Channels = None,
     file_format: options.Format = None,
@@ -124,6 +164,9 @@ def borders(
     spacing: options.Spacing = None,
     unit: options.Unit = None,
     level: options.Level = 0,
+    pattern: options.Pattern = None,
+    groups: options.Groups = None,
+    group_column: options.GroupColumn = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Find the borders between colours (RBF).
@@ -134,16 +177,34 @@ def borders(
     Example:
       chromaseg borders photo.jpg -o borders.png
     """
-    from ..batch.methods import borders_method
+    from ..batch.methods import borders_method, regions_method
 
-    method = borders_method(alpha=alpha, p=p, directions=directions, channels=channels, seed=seed)
-    _run(method, images, out, axes, spacing, unit, level, file_format, scheduler)
+    make = regions_method if closed else borders_method
+    method = make(alpha=alpha, p=p, directions=directions, channels=channels, seed=seed)
+    _run(
+        method,
+        images,
+        out,
+        axes,
+        spacing,
+        unit,
+        level,
+        file_format,
+        scheduler,
+        pattern=pattern,
+        groups=groups,
+        group_column=group_column,
+    )
 
 
 def _palette_method(
-    model: "PaletteModel", settings: Any, channels: Any, colours: bool, interpolate: bool = False
+    model: "PaletteModel",
+    settings: dict[str, Any],
+    channels: Any,
+    colours: bool,
+    interpolate: bool = False,
 ) -> "Method":
-    from ..batch.run import Method
+    from ..batch.methods import Method
 
     def plan(image: "Image") -> tuple["TiledResult", dict[int, str]]:
         fitted = copy(model).fit(image, channels=channels)  # images may run side by side
@@ -153,13 +214,14 @@ def _palette_method(
         names = (" ".join(f"{value:.5g}" for value in colour) for colour in fitted.palette)
         return fitted.plan(image), {label: f"({name})" for label, name in enumerate(names, 1)}
 
-    return Method([model.kind, model.seed, settings, channels, colours, interpolate], plan)
+    about = {**settings, "seed": model.seed}
+    return Method([model.kind, about, channels, colours, interpolate], plan, about=about)
 
 
-def _run(method: "Method", images: list["Path"], out: "Path", *settings: Any) -> None:
-    from ..batch.run import BatchOptions, run_batch
+def _run(method: "Method", images: list["Path"], out: "Path", *settings: Any, **named: Any) -> None:
+    from ..batch.options import BatchOptions
+    from ..batch.run import run_batch
 
-    options.note_other_files(images)
     with progress_bar():
-        result = run_batch(method, images, out, BatchOptions(*settings))
+        result = run_batch(method, images, out, BatchOptions(*settings, **named))
     finish_batch(result)

@@ -12,7 +12,7 @@ from ..model import Model
 from ..palettes.warm_up import warm_up
 from .base import BaseWidget, compile_in_background
 from .filling import Filler, Task
-from .folder import FolderPanel
+from .folder import FolderButton
 from .image_picker import ImagePicker
 from .layers.outputs import Output, output_of, outputs_of
 from .layers.source import Source
@@ -26,6 +26,7 @@ class OneClickWidget(BaseWidget):
     """Runs a method on the chosen image, and notices when the result no longer describes it."""
 
     method: ClassVar[str]  # the first part of the role of each of its outputs
+    title: ClassVar[str]  # its name in the Folder dock
     action: ClassVar[str]  # the text of the main button
     advice: ClassVar[str]  # what to do first
 
@@ -40,7 +41,7 @@ class OneClickWidget(BaseWidget):
             "Compute the whole image", self.complete, "Also the parts and planes out of view"
         )
         self.whole_button.visible = False
-        self.folder = FolderPanel(self, self.picker, self._folder_method)
+        self.folder_button = FolderButton(self, self.title, self._folder_method)
         self._filler = Filler(self.viewer, self.jobs)
         self._filler.finished.connect(self._on_filled)
         self._source: Source | None = None  # of the last run
@@ -63,12 +64,11 @@ class OneClickWidget(BaseWidget):
         super().cancel()
 
     def _cancel_run(self) -> None:
-        """Unlike `cancel`, this lets a run on a folder go on."""
         self._filler.cancel()
         self.whole_button.visible = False
 
     def _folder_method(self) -> Callable[[], Model | Method]:
-        """What Apply to folder runs."""
+        """What the Folder dock runs."""
         raise NotImplementedError
 
     def _start(

@@ -12,14 +12,14 @@ from ...errors import InputError
 from ...learning.starter_strokes import starter_strokes
 from ...palettes.grouping import inherited_classes, plan_classes
 from ...palettes.palette import PaletteModel
+from ...project.colour_classes import ColourClasses, Grouping
 from ..controls import Choice, column, heading, labelled, note
 from ..filling import Display, Filler, Task
 from ..jobs import JobRunner
-from ..layers.colours import class_colormap, default_colour
+from ..layers.colours import NAMES_KEY, class_colormap, default_colour
 from ..layers.outputs import output_of
 from ..layers.source import Source
 from ..one_click import OneClickWidget
-from ..painting.classes import NAMES_KEY
 from .swatches import Swatches, percentage
 
 _NO_CLASS, _BACKGROUND = 0, 1
@@ -79,12 +79,13 @@ class ClassesPanel(Container):
     def show_clusters(self, clusters: Clusters, colours: Sequence[str]) -> None:
         """Offer new clusters. Those of the same image take the class of the nearest old one."""
         self.cancel()
-        before, palette = self.clusters, clusters.model.palette
-        self.classes = (
-            inherited_classes(before.model.palette, self.classes, palette)
-            if before
-            else [_BACKGROUND] * len(palette)
-        )
+        before, palette = self._kept(clusters), clusters.model.palette
+        self.classes = [_BACKGROUND] * len(palette)
+        if before:
+            self.classes = inherited_classes(before.palette, before.classes, palette)
+            self._names = dict(enumerate(before.names))
+            self._list_classes(min(self.current.value, len(self._names) - 1))
+            self._show_name()
         self.clusters, self._shares = clusters, ()
         self.swatches.show_colours(colours)
         self._describe()
@@ -144,11 +145,36 @@ class ClassesPanel(Container):
         self.clusters, self.classes = None, []
         self.swatches.show_colours([])
 
+    def _kept(self, clusters: Clusters) -> Grouping | None:
+        """What the project remembers of this image's colours, if they were of the same channels."""
+        image, kept = (
+            self._host.workspace.find(clusters.source),
+            self._host.project.get(ColourClasses),
+        )
+        grouping = image and kept.groupings.get((image.id, self._host.method))
+        return (
+            grouping
+            if grouping and grouping.channels == clusters.model.signature.channels
+            else None
+        )
+
+    def _keep(self) -> None:
+        if self.clusters is None:
+            return
+        host, model = self._host, self.clusters.model
+        names = tuple(self._names.values())
+        grouping = Grouping(model.signature.channels, model.palette, tuple(self.classes), names)
+        image = host.workspace.image_for(self.clusters.source)
+        host.project.put(
+            host.project.get(ColourClasses).with_grouping(image.id, host.method, grouping)
+        )
+
     def _on_swatch_clicked(self, index: int) -> None:
         chosen = self.current.value
         self.classes[index] = _BACKGROUND if self.classes[index] == chosen else chosen
         self._describe()
         with self._host.reporting():
+            self._keep()
             self.show_mask(everything=len(self._shares) > 0)
 
     def _on_renamed(self, text: str) -> None:
@@ -157,6 +183,7 @@ class ClassesPanel(Container):
         self._list_classes(label)
         self._describe()
         self._label_mask()
+        self._keep()
 
     def _label_mask(self) -> None:
         output = self.clusters and output_of(self.clusters.source.layer, self._role)

@@ -20,10 +20,11 @@ from ...palettes.palette import PaletteModel
 from ..controls import Folded, column, labelled, note
 from ..evaluation.masks import CLUSTERS_KEY
 from ..filling import Display, Task
-from ..layers.colours import class_colormap
+from ..layers.colours import class_colormap, default_colour
 from ..layers.outputs import output_of
 from ..layers.source import Source
 from ..one_click import OneClickWidget
+from ..saving import SaveRow
 from .appearance import quantized_displays, screen_colours
 from .classes import ClassesPanel, Clusters
 
@@ -67,7 +68,9 @@ class ClusteringWidget(OneClickWidget):
             raise InputError(f"Click {self.action} first: the folder gets this image's palette.")
         model = panel.clusters.model
         if panel.is_grouped:
-            return partial(classes_method, model, list(panel.classes), panel.class_names)
+            names = panel.class_names
+            colours = {label: default_colour(label) for label in names}
+            return partial(classes_method, model, list(panel.classes), names, colours)
         return lambda: model
 
     def _model(self) -> PaletteModel:
@@ -87,8 +90,9 @@ class ClusteringWidget(OneClickWidget):
             self.run_button,
             self.whole_button,
             self._results,
-            self.folder,
+            SaveRow(self),
         )
+        self.set_footer(self.folder_button)
 
     def _show(self, source: Source, model: PaletteModel, is_blended: bool) -> None:
         colours = screen_colours(source, model.palette)
@@ -130,7 +134,7 @@ class ClusteringWidget(OneClickWidget):
 
 
 class LarfsomWidget(ClusteringWidget):
-    method = "LARFSOM"
+    method = title = "LARFSOM"
     action = "Quantize"
     advice = "Click Quantize to reduce the image to as many colours as it needs."
 
@@ -161,7 +165,7 @@ class LarfsomWidget(ClusteringWidget):
 
 
 class KMeansWidget(ClusteringWidget):
-    method = "K-means"
+    method = title = "K-means"
     action = "Find clusters"
     advice = "Choose how many clusters of colour to look for, and click Find clusters."
 
