@@ -139,6 +139,12 @@ def test_micromanager_positions_are_images_as_long_as_they_were_recorded(tmp_pat
     assert_array_equal(cs.read_image(copied), second)
 
 
+def test_another_run_under_a_like_name_is_an_image_of_its_own(tmp_path):
+    write_micromanager(tmp_path / "a_MMStack_A1.ome.tif", recording(0, range(2)))
+    write_micromanager(tmp_path / "a_MMStack_A1_1.ome.tif", recording(0, range(3)))
+    assert [len(image) for image in images_in(tmp_path).values()] == [2, 3]
+
+
 def test_micromanager_positions_in_one_file_need_no_axes(tmp_path):
     path = tmp_path / "a_MMStack.ome.tif"
     write_micromanager(path, recording(0, range(3)) + recording(1, range(3)), size=0)

@@ -5,6 +5,7 @@ Each position is an image, as long as it was recorded: a run may have been stopp
 
 import glob
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from itertools import product
 from operator import itemgetter
@@ -38,6 +39,7 @@ class _Index(NamedTuple):
     labels: list[str]  # of the positions
     rows: list[list[int]]  # channel, slice, frame, position and offset
     order: str  # of the axes, as tifffile and so napari have them
+    run: tuple[Any, ...]  # the same in all files of one run
 
 
 def has_index(path: Path) -> bool:
@@ -86,7 +88,20 @@ def open_series(path: Path, series: str | None, level: int) -> ImageSource:
 def _data_set(path: Path) -> list[Path]:
     prefix, marker, _ = path.name.partition("_MMStack")
     found = path.parent.glob(f"{glob.escape(prefix + marker)}*.tif") if marker else ()
-    return sorted({path, *found}, key=lambda file: natural_order(file.name))
+    return _recorded_with(path, found)
+
+
+def _recorded_with(path: Path, candidates: Iterable[Path]) -> list[Path]:
+    """A file and the rest of its run. A renamed file of another run may have a fitting name."""
+    files, planes = [], set[tuple[int, ...]]()
+    run = _index(*version_of(path)).run
+    for file in [path, *sorted({*candidates} - {path})]:
+        index = _index(*version_of(file))
+        own = {tuple(row[:-1]) for row in index.rows}
+        if index.run == run and planes.isdisjoint(own):
+            files.append(file)
+            planes |= own
+    return sorted(files, key=lambda file: natural_order(file.name))
 
 
 def _continued(path: Path) -> list[Path]:
@@ -98,14 +113,14 @@ def _continued(path: Path) -> list[Path]:
     files = [path.with_name(f"{stem}{dot}{ending}")]
     while dot and (file := path.with_name(f"{stem}_{len(files)}{dot}{ending}")).exists():
         files.append(file)
-    return files
+    return _recorded_with(path, files)
 
 
 def _positions(files: list[Path]) -> dict[str, Planes]:
     found: dict[int, Planes] = defaultdict(dict)
     names = {}
     for file in files:
-        labels, rows, _ = _index(*version_of(file))
+        labels, rows, *_ = _index(*version_of(file))
         for channel, plane, time, position, offset in rows:
             found[position].setdefault((time, plane, channel), (file, offset))
             names[position] = labels[position] if position < len(labels) else f"Pos{position}"
@@ -122,7 +137,8 @@ def _index(path: Path, _modified: int, _size: int) -> _Index:
     rows = stated["IndexMap"].tolist() if "IndexMap" in stated and "Frames" in summary else []
     outer = "TP" if summary.get("TimeFirst", True) else "PT"
     inner = "ZC" if summary.get("SlicesFirst", True) else "CZ"
-    return _Index(labels, [row for row in rows if row[-1]], outer + inner)
+    run = tuple(map(summary.get, ("Prefix", "StartTime", "UUID")))
+    return _Index(labels, [row for row in rows if row[-1]], outer + inner, run)
 
 
 def _files(planes: Planes) -> tuple[Path, ...]:

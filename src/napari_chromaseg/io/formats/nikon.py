@@ -76,12 +76,10 @@ def _recorded(file: Any) -> dict[str, int]:
 
 def _read_box(path: Path, steps: Steps, box: tuple[slice, ...]) -> np.ndarray:
     with kept_open(ND2File, path) as file:
-        loops = {axis: size for axis, size in file.sizes.items() if axis not in "CYXS"}
-        index = (
-            np.ravel_multi_index([steps.get(axis, 0) for axis in loops], [*loops.values()])
-            if loops
-            else 0
-        )
+        index = 0
+        for axis, size in file.sizes.items():
+            if axis not in "CYXS":
+                index = index * size + steps.get(axis, 0)
         frame = file.read_frame(index)
         frame = frame[steps.get("C", 0)] if "C" in file.sizes else frame
         frame = frame[..., ::-1] if "S" in file.sizes else frame  # stored as blue, green, red

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -64,38 +65,25 @@ def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def _outline(roi: ImagejRoi, file_name: str) -> Outline:
-    stated = dict(line.rpartition(": ")[::2] for line in roi.props.splitlines())
-    kind = next(
-        (
-            text[len(_KIND) + 2 :]
-            for text in roi.props.splitlines()
-            if text.startswith(f"{_KIND}: ")
-        ),
-        "",
-    )
-    z, t = roi.z_position or roi.position, roi.t_position
-    if roi.c_position or roi.t_position:
-        z = roi.z_position
+    kind, measures = f"Group {roi.group}" if roi.group else "", {}
+    for line in roi.props.splitlines():
+        name, _, value = line.rpartition(": ")
+        if line.startswith(f"{_KIND}: "):
+            kind = line.removeprefix(f"{_KIND}: ")
+        else:
+            with suppress(ValueError):
+                measures[name] = float(value)
+    is_in_hyperstack = roi.c_position or roi.z_position or roi.t_position
+    z, t = roi.z_position if is_in_hyperstack else roi.position, roi.t_position  # from 1
     return Outline(
         _geometry(roi),
         roi.name or file_name,
-        kind or (f"Group {roi.group}" if roi.group else ""),
+        kind,
         z - 1 if z > 0 else None,
         t - 1 if t > 0 else None,
         roi.hexcolor(roi.stroke_color),
-        {
-            n: v
-            for n, text in stated.items()
-            if not n.startswith(_KIND) and math.isfinite(v := _number(text))
-        },
+        measures,
     )
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
 
 
 def _geometry(roi: ImagejRoi) -> BaseGeometry:
