@@ -27,10 +27,15 @@ def read_regions(path: PathName, image: Image) -> RegionMap:
         return LabelRegions(labels, image)
 
 
-def read_drawn_regions(path: PathName, image: Image) -> Regions:
-    """An outline is named by its name, or else by its class. The class Ignore* excludes."""
+def read_drawn_regions(
+    path: PathName, image: Image, factors: tuple[float, float] = (1, 1)
+) -> Regions:
+    """An outline is named by its name, or else by its class. The class Ignore* excludes.
+
+    At full size, the image is `factors` times as high and as wide.
+    """
     regions = Regions(tuple(_regions(read_outlines(path), image)))
-    height, width = image.extent[1:]
+    height, width = (round(n * f) for n, f in zip(image.extent[1:], factors, strict=True))
     boxes = (region.outline.bounds for region in regions.items)
     if not any(x0 < width and y0 < height and x1 > 0 and y1 > 0 for x0, y0, x1, y1 in boxes):
         raise InputError(

@@ -35,6 +35,7 @@ class ObjectSet:
     scene: Scene
     objects: Edited
     found_measures: pd.DataFrame  # of the objects before any edit
+    are_numbered: bool  # the mask had one id per object
     smallest: int  # pixels; anything with fewer was dropped as a speck
     is_cautious: bool  # the objects do not look round, so only clear cases were split
     edits: tuple[Edit, ...] = ()

@@ -69,7 +69,8 @@ class ObjectRecipe:
         else:
             objects, smallest, is_cautious = separate(objects, scene, self.smallest, self.split)
         objects = objects[np.flatnonzero(scene.holds(objects))]
-        found = ObjectSet(scene, Edited(objects), scene.measured(objects), smallest, is_cautious)
+        measures = scene.measured(objects)
+        found = ObjectSet(scene, Edited(objects), measures, are_numbered, smallest, is_cautious)
         return found.edited(edits).sorted_by(self.sorting, self.keep_edge)
 
     def finds_as(self, other: "ObjectRecipe") -> bool:

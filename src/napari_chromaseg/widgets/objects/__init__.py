@@ -1,0 +1,1 @@
+"""The Objects dock: regions, counts, measures, edits and kinds."""
