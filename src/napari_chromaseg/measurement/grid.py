@@ -42,11 +42,11 @@ class Grid:
     @property
     def pixel_size(self) -> tuple[float, ...]:
         """The spacing along `space`; ones where it is unknown."""
-        return (self.spacing or (1.0, 1.0, 1.0))[-len(self.space) :]
+        return self.scale.size
 
     @property
     def scale(self) -> Scale:
-        return Scale(self.pixel_size, self.unit)
+        return Scale.stated(self.spacing, self.unit, self.is_volume)
 
     @property
     def length_unit(self) -> str:

@@ -18,7 +18,17 @@ class Scale:
 
     @classmethod
     def of(cls, image: Image) -> "Scale":
-        return cls(image.voxel_size[0 if image.is_volume else 1 :], image.unit)
+        return cls.stated(image.spacing, image.unit, image.is_volume)
+
+    @classmethod
+    def stated(
+        cls, spacing: tuple[float, ...] | None, unit: str | None, is_volume: bool
+    ) -> "Scale":
+        """A volume whose distance between planes is unknown is measured in voxels."""
+        depth = 3 if is_volume else 2
+        if spacing is not None and len(spacing) < depth:
+            return cls((1.0,) * depth)
+        return cls(tuple(spacing or (1.0,) * depth)[-depth:], unit)
 
     @property
     def is_volume(self) -> bool:

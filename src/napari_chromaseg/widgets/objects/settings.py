@@ -19,7 +19,7 @@ class SettingsPanel(Folded):
         self.smallest = SpinBox(
             min=_AUTOMATIC,
             max=10**9,
-            tooltip="Objects with fewer pixels are dropped. Step below 0 to follow the typical size.",
+            tooltip="Objects with fewer pixels are dropped. Below 0, the typical size decides.",
         )
         self.fill_holes = CheckBox(text="Fill holes")
         self.keep_edge = CheckBox(

@@ -20,6 +20,7 @@ from ..base import BaseWidget, compile_in_background, mark_as_main
 from ..controls import Choice, LayerChoice, labelled, note
 from ..evaluation.masks import CLUSTERS_KEY, class_names, is_mask, looks_like_mask, picture_of
 from ..evaluation.table import Table
+from ..folder import FolderButton
 from ..layers.channels import is_input_image
 from ..layers.outputs import is_output
 from ..layers.placement import PLACEMENT_EVENTS, pixels_of
@@ -74,7 +75,7 @@ class ObjectsWidget(BaseWidget):
             *(self.regions, self.measures, self.kinds, self.settings, self.export),
             SaveRow(self),
         )
-        self.set_footer(self.button("Next: a whole folder", self._open_folder, "Repeat all this"))
+        self.set_footer(FolderButton(self))
         self._watched: Layer | None = None
         self._was_live = False
         self._changed = QTimer(self.native)  # a layer's settings change several at a time
@@ -215,11 +216,6 @@ class ObjectsWidget(BaseWidget):
             self.counts.fill(table.rename(columns={"density": counts["density_unit"].iloc[0]}))
         if not self.tools.tool or self.status.is_problem:
             self.status.say(_summary(found))
-
-    def _open_folder(self) -> None:
-        from ..folder import open_folder
-
-        open_folder(self.viewer)
 
 
 def _few_values(mask: Layer | None) -> list[int]:
