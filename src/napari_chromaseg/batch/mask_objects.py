@@ -1,0 +1,121 @@
+"""Objects, counts and areas of masks that are already on disk, from any program."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError
+from ..images.image import Image
+from ..io.finding import find_images
+from ..io.info import layout_of
+from ..io.outlines import write_outlines
+from ..io.pairs import paired_by_name
+from ..io.reading import describe, open_image, open_labels
+from ..io.references import ImageRef
+from ..io.tables import write_csv
+from ..io.writing import write_image
+from ..measurement.grid import mask_image
+from ..measurement.measuring import areas_of
+from ..measurement.objects.recipe import ObjectRecipe
+from ..project.project import Project
+from ..storage.atomic import written_whole
+from ..storage.faults import cause
+from .outputs import source_of_result
+from .regions import RegionSource
+from .results import has_results
+
+
+@dataclass(frozen=True)
+class MaskOptions:
+    images: Path | None = None  # to measure in; by default, those that our masks were made from
+    regions: Path | None = None
+    outlines: str | None = None  # the suffix of files to write them to
+    axes: str | None = None
+    spacing: Sequence[float] | None = None
+    unit: str | None = None
+
+
+@dataclass
+class MaskOutcome:
+    tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    failed: dict[ImageRef, str] = field(default_factory=dict)
+
+
+def measure_masks(
+    paths: list[Path], out: Path, recipe: ObjectRecipe, project: Project, options: MaskOptions
+) -> MaskOutcome:
+    """Write numbered objects to `out`, with objects.csv, counts.csv and areas.csv."""
+    place = out.resolve()
+    if has_results(out) or any(p.resolve().is_relative_to(place / "objects") for p in paths):
+        raise InputError(f"{out}: this folder holds masks. Name another for their objects.")
+    found = find_images(paths, skip=lambda p: p == place / "objects" or _is_by_product(p))
+    outcome = MaskOutcome(failed=dict(found.failed))
+    regions = RegionSource(options.regions, project)
+    images = _images_of(found.images, options.images)
+    stems = Counter((ref.folder, ref.stem.casefold()) for ref in found.images)
+    for ref in found.images:
+        try:
+            if stems[ref.folder, ref.stem.casefold()] > 1:
+                raise InputError("another mask has this name too. Rename one of them.")
+            if isinstance(image := images[ref], str):
+                raise InputError(f"it has no image in {options.images}: {image}")
+            for name, table in _measure(ref, image, out, recipe, regions, options).items():
+                table.insert(0, "mask", ref.relative_name)
+                outcome.tables[name].append(table)
+        except (InputError, OSError) as error:
+            outcome.failed[ref] = cause(error, ref.path)
+    for name, tables in outcome.tables.items():
+        write_csv(pd.concat(tables, ignore_index=True), out / f"{name}.csv")
+    return outcome
+
+
+def _is_by_product(path: Path) -> bool:
+    is_ours = path.is_dir() and has_results(path.parent)
+    return is_ours and path.name in ("objects", "probabilities", "uncertainty")
+
+
+def _images_of(masks: list[ImageRef], place: Path | None) -> dict[ImageRef, ImageRef | str | None]:
+    """Each mask's image, or why it has none."""
+    if place is None:
+        return {ref: source_of_result(ref.path) for ref in masks}
+    taken = set(masks)
+    images = [ref for ref in find_images(place).images if ref not in taken]
+    if len(images) == len(masks) == 1:
+        return {masks[0]: images[0]}
+    pairs = paired_by_name(masks, images)
+    return {ref: pairs.partners.get(ref) or pairs.unpaired[ref] for ref in masks}
+
+
+def _measure(
+    ref: ImageRef,
+    image_ref: ImageRef | None,
+    out: Path,
+    recipe: ObjectRecipe,
+    source: RegionSource,
+    options: MaskOptions,
+) -> dict[str, pd.DataFrame]:
+    info, labels = describe(ref), open_labels(ref, image_ref or ref)
+    stated = "".join(axis for axis in info.axes or "" if axis not in "CS")
+    axes = options.axes or (stated if len(stated) == labels.ndim else None)
+    if axes is None and labels.ndim > 2:
+        raise InputError("it does not say whether it is depth or time. Give --axes ZYX or TYX.")
+    mask = mask_image(labels, axes, options.spacing or info.spacing, options.unit or info.unit)
+    image: Image | None = None
+    if image_ref:
+        image = open_image(image_ref, fits=lambda own, _: own.replace("C", "") == mask.axes)
+    found = recipe.apply(mask, image, source.of(image_ref or ref, mask, 0))
+    mask, target = found.scene.mask, out / "objects" / ref.folder / f"{ref.stem}.tif"
+    with written_whole(target) as draft:
+        layout = layout_of(mask, mask.shape, mask.axes, info.is_tiled)
+        write_image(draft, layout, found.dtype, found.pieces(), labels=True)
+    if options.outlines:
+        write_outlines(target.with_suffix(options.outlines), found.outlines(), "detection")
+    tables = {"objects": found.table, "counts": found.counts}
+    if not found.are_numbered:
+        areas = areas_of(mask, found.scene.regions)
+        rows = pd.DataFrame(areas.rows(areas.values))
+        tables["areas"] = rows.drop(columns=["name", "fraction", "missing_pixels"], errors="ignore")
+    return tables
