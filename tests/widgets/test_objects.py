@@ -104,7 +104,7 @@ def test_edits_by_mouse_keep_numbers_and_survive_a_new_mask(
     assert all(
         labels(widget)[at] == after[at] for at in [(20, 20), (60, 60), (100, 95), (100, 105)]
     )
-    save_project(widget.project, tmp_path / "a.chromaseg")
+    save_project(tmp_path / "a.chromaseg", widget.project)
     assert load_project(tmp_path / "a.chromaseg").get(SavedObjects) == widget.project.get(
         SavedObjects
     )
