@@ -72,6 +72,7 @@ def test_the_count_follows_the_mask_and_the_settings(widget, viewer, settle):
     settle(widget)
     assert widget.headline.value == "13 objects"
     assert labels(widget)[40, 40]
+    widget.settings.automatic.value = False
     widget.settings.smallest.value = 250
     settle(widget)
     assert widget.headline.value == "12 objects"
@@ -140,7 +141,8 @@ def test_drawn_regions_in_other_units(viewer, scene, open_widget, click, settle,
     widget.regions.list.topLevelItem(0).setText(0, "Tumour")
     settle(widget)
     assert counts(widget) == {("Tumour", "object"): 3}
-    regions, path = widget.project.get(SavedRegions), saved_as("regions.geojson")
+    regions = widget.project.get(SavedRegions)
+    saved_as("regions.geojson")
     click(widget, "Save regions…")
     widget.regions.list.selectAll()
     click(widget, "Remove")

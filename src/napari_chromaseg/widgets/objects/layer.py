@@ -25,6 +25,7 @@ OWN_KEY = "chromaseg_objects"  # in the metadata of the dock's own layers
 
 _OUTLINED_UP_TO = 2**22  # pixels in a plane; napari draws outlines slowly
 _THIN_UP_TO = 2**19
+_FILL_OPACITY = 0.65
 _MOST_PATCHES = 16  # objects that are redrawn one by one
 _FEATURES_MILLISECONDS = 500
 
@@ -58,6 +59,13 @@ class ObjectsLayer:
             colours = object_colours(found, self.measure, self._census.selected)
             if not np.array_equal(colours, self._colours):
                 self._colours, layer.colormap = colours, as_colormap(colours)
+
+    def colour_by(self, measure: str | None) -> None:
+        """A scale of colours is hard to read from thin outlines, so it fills the objects."""
+        if (layer := self.layer) is not None and (measure is None) != (self.measure is None):
+            self._outline(layer, measure is None)
+        self.measure = measure
+        self.recolour()
 
     def read_painting(self) -> None:
         """Turn whatever has changed the layer into edits."""
@@ -121,22 +129,25 @@ class ObjectsLayer:
 
     def _add(self, labels: np.ndarray) -> Labels:
         assert self._census.subject is not None
-        plane = math.prod(self._census.subject.grid.extent[1:])
         self._layer = layer = Labels(
             labels.copy(),
             name="objects",
-            opacity=1 if plane <= _OUTLINED_UP_TO else 0.5,
             metadata={OBJECTS_KEY: True, OWN_KEY: "objects"},
             **self._census.subject.layout.placement.options(),
         )
-        if plane <= _OUTLINED_UP_TO and self._viewer.dims.ndisplay == 2:
-            layer.contour = 1 if plane <= _THIN_UP_TO else 2
+        self._outline(layer, self.measure is None)
         self._colours = np.zeros(0)
         layer.events.paint.connect(self._on_paint)
         layer.bind_key("Control-Z", self._on_undo_key, overwrite=True)
         layer.bind_key("Control-Shift-Z", lambda _layer: None, overwrite=True)
         self._viewer.add_layer(layer)
         return layer
+
+    def _outline(self, layer: Labels, is_wanted: bool) -> None:
+        plane = math.prod(layer.data.shape[-2:])
+        is_outlined = is_wanted and plane <= _OUTLINED_UP_TO and self._viewer.dims.ndisplay == 2
+        layer.opacity = 1 if is_outlined else _FILL_OPACITY
+        layer.contour = (1 if plane <= _THIN_UP_TO else 2) if is_outlined else 0
 
     def _patch(self, found: ObjectSet, window: Window) -> None:
         """Through napari's own call for painting, which redraws only that part."""

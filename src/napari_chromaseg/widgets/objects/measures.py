@@ -65,7 +65,7 @@ class MeasuresPanel(Folded):
             box.editingFinished.connect(self._on_typed)
         for signal in (self.measure.changed, self.colour.changed):
             signal.connect(self._on_measure_chosen)
-        self.toggle.changed.connect(self._refresh)
+        self.toggled.connect(self._refresh)
         census.updated.connect(self._refresh)
         census.selection_changed.connect(self._show_selection)
 
@@ -118,9 +118,8 @@ class MeasuresPanel(Folded):
             self.table.clearSelection()
 
     def _on_measure_chosen(self) -> None:
-        self._layer.measure = self.measure.value if self.colour.value else None
+        self._layer.colour_by(self.measure.value if self.colour.value else None)
         if self._census.found:
-            self._layer.recolour()
             self._plot()
             self._show_selection()
 

@@ -44,6 +44,8 @@ class RegionsPanel(Folded):
         self.rows, self.columns = SpinBox(value=2, min=1, max=64), SpinBox(value=3, min=1, max=64)
         self.round = CheckBox(text="Round", tooltip="Circles, as for wells")
         self.origin = Choice(tooltip="A Shapes layer, a Labels layer, or one class of a mask")
+        for box in (self.rows, self.columns):
+            box.native.setStyleSheet("min-width: 30px")
         button = host.button
         super().__init__(
             "Regions",
@@ -215,6 +217,7 @@ def _region_list() -> QTreeWidget:
     lines.setToolTip("Double-click a name to change it. Outlines of one name make one region.")
     lines.setRootIsDecorated(False)
     lines.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+    lines.setStyleSheet("::indicator:unchecked { border: 1px solid gray }")
     header = cast(QHeaderView, lines.header())
     header.setStretchLastSection(False)
     header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
