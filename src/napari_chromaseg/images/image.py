@@ -200,7 +200,7 @@ def reordered(array: np.ndarray, axes: str, wanted: str) -> np.ndarray:
 
 
 def _checked_pixels(image: Any) -> Any:
-    if isinstance(image, np.ma.MaskedArray):
+    if hasattr(image, "filled") and isinstance(image, np.ma.MaskedArray):  # slow to import
         image = np.ma.filled(image.astype(np.float32), np.nan)
     is_lazy = not isinstance(image, np.ndarray) and hasattr(image, "shape")
     try:

@@ -1,4 +1,4 @@
-"""Finding and naming the images in folders."""
+"""What folders hold, and what their files are called."""
 
 import os
 import re
@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from ..errors import InputError
 from ..storage.atomic import PathName
 from ..storage.faults import reading
 
@@ -21,34 +20,12 @@ _THUMBNAIL = re.compile(r"(?i)_[A-Z]\d+_thumb[0-9A-F-]*$")  # MetaXpress puts on
 _ZARR_MARKERS = ("zarr.json", ".zgroup", ".zarray")
 
 
-def image_files(paths: PathName | Iterable[PathName]) -> list[Path]:
-    """The named files, and the images directly inside the named folders, each once.
-
-    A file that does not exist stays in the list, so that reading it reports it.
-    """
-    found: dict[Path, Path] = {}
-    for path in as_paths(paths):
-        for file in _images_in(path) if is_folder(path) else [path]:
-            if not is_clutter(file):
-                found.setdefault(file.parent.resolve() / file.name, file)
-    return list(found.values())
-
-
-def existing_images(paths: PathName | Iterable[PathName]) -> list[Path]:
-    """Like `image_files`, but a file that does not exist is an error."""
-    files = image_files(paths)
-    for file in files:
-        with reading(file):
-            pass
-    return files
-
-
 def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
 def other_files(folder: Path) -> list[Path]:
-    """What `image_files` leaves out of a folder, but for tables and the system's own files."""
+    """What is no image in a folder, but for tables and the system's own files."""
     return [p for p in entries(folder) if not is_image(p) and p.suffix.lower() != ".csv"]
 
 
@@ -72,16 +49,6 @@ def relative_name(path: PathName, folder: Path) -> str:
     if target.drive != folder.resolve().drive:
         return target.as_posix()
     return Path(os.path.relpath(target, folder.resolve())).as_posix()
-
-
-def _images_in(folder: Path) -> list[Path]:
-    images = list(filter(is_image, entries(folder)))
-    if not images:
-        raise InputError(
-            f"{folder}: this folder has no PNG, JPEG, BMP, TIFF or OME-Zarr images. "
-            "Subfolders are not searched."
-        )
-    return images
 
 
 def entries(folder: Path) -> list[Path]:
