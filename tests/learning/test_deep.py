@@ -179,3 +179,9 @@ def test_other_users_of_torch_keep_their_threads(trained):
     threads = torch.get_num_threads()
     trained.predict(scene((40, 40))[0])
     assert torch.get_num_threads() == threads
+
+
+def test_a_faint_texture_on_a_large_offset_is_seen():
+    (image, _, strokes), (other, mask, _) = stripes(0), stripes(1)
+    model = cs.PixelClassifier(features="deep").fit(image + np.uint16(30000), strokes)
+    assert (model.predict(other + np.uint16(30000)) == mask).mean() > 0.9

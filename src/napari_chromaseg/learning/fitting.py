@@ -59,7 +59,7 @@ def fit_pipeline(
         images, draw, samples, bank, lambda sample: transforms_of[sample.image](sample.tile.frame)
     )
     if settings.features == "deep":
-        data = replace(data, deep=read_deep_samples(images, factors, samples))
+        data = replace(data, deep=read_deep_samples(images, factors, samples, scaling.range))
     parts = _fit_classes(settings, data)
     return Pipeline(signature, draw.classes, scaling, illumination, bank, *parts), data
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -88,7 +89,7 @@ class Backbone:
                 for grid in (*stages, torch.cat(blocks, dim=1))
             )
 
-    def _load(self, weights: Weights, path: Any, **options: Any) -> Any:
+    def _load(self, weights: Weights, path: Path, **options: Any) -> Any:
         import timm
         import torch
         from safetensors.torch import load_file

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...images.image import Image
+from ...images.intensity import IntensityRange
 from ...images.threads import in_threads
 from ...images.tiles import Tile, read_block
 from ..sampling.training_data import TileSample
@@ -34,10 +35,13 @@ class _Reading(NamedTuple):
 
 
 def read_deep_samples(
-    images: Sequence[Image], storage_factors: Sequence[float], samples: Sequence[TileSample]
+    images: Sequence[Image],
+    storage_factors: Sequence[float],
+    samples: Sequence[TileSample],
+    painted: IntensityRange,
 ) -> DeepSamples:
     backbone()  # here, where a download can report its progress
-    exposure = Exposure.of(images, storage_factors)
+    exposure = Exposure.of(images, storage_factors, painted)
     side = VOLUME_SIDE if images[0].is_volume else FLAT_SIDE
     count = sum(len(sample.points) for sample in samples)
     features, is_measured = np.zeros((count, sum(WIDTHS)), np.float32), np.zeros(count, bool)

@@ -1,6 +1,5 @@
 """The trained deep part of a model, and how its scores join the filters' on a tile."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -24,7 +23,7 @@ from .weights import ALL_WEIGHTS
 from .windows import FLAT_SIDE, NARROWEST, VOLUME_SIDE, Exposure, Window, shifted, windows_in
 
 VERSION = 1  # of the features: any change to what the networks see or give needs a new one
-SHARE = 0.6
+_SHARE = (0.6, 0.5)  # for a few strokes and for complete masks
 _DEPTH_MULTIPLE = 16  # the filters need tiles to start at multiples of this
 _BLUR = 0.6  # in cells: brings the filters' scores down to about the deep ones' sharpness
 
@@ -41,7 +40,7 @@ class DeepModel:
         cls, data: TrainingData, samples: DeepSamples, filters: Network, rng: np.random.Generator
     ) -> Self:
         network = train_deep(data, samples, filters, rng)
-        return cls(samples.exposure, samples.window_side, network, SHARE)
+        return cls(samples.exposure, samples.window_side, network, data.between(*_SHARE))
 
     def blended(self, by_filters: np.ndarray, samples: DeepSamples, rows: np.ndarray) -> np.ndarray:
         """Both networks' (classes, pixels) probabilities at some samples, from the filters'."""
@@ -102,16 +101,9 @@ class DeepScorer:
 
     @property
     def tile_shape(self) -> Shape:
-        """Whole windows, in about as many voxels as the filters take."""
+        """Whole windows, and few planes, so that the first tile comes soon."""
         side = self.model.window_side
-        return (
-            max(
-                math.prod(self.filters.tile_shape) // side**2,
-                _DEPTH_MULTIPLE if self.filters.margin[0] else 1,
-            ),
-            side,
-            side,
-        )
+        return (_DEPTH_MULTIPLE if self.filters.margin[0] else 1, side, side)
 
     def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
         if (routing := self.filters.routing) is None:

@@ -11,24 +11,25 @@ from ...progress import report
 from ..network.levenberg_marquardt import Schedule, train
 from ..network.losses import CrossEntropy, class_codes, softmax
 from ..network.perceptron import Network, with_ones
+from ..network.training import estimated_log_shares
 from ..sampling.training_data import TrainingData
 from .sampling import DeepSamples
 
 # Pairs of settings are for a few strokes and for complete masks.
-_PAINTED_PIXELS = (1500, 8000)
+_PAINTED_PIXELS = (1500, 24000)
 _DECAY = (0.2, 0.02)
 _STEPS = (6, 12)
 _JACOBIAN_ROWS = (500, 2000)
 _SOLVER_STEPS = 8
-_GAIN = 16.0  # of the output layer: units then stay nearly linear, which generalises best
+_GAIN = 8.0  # of the output layer: units then stay nearly linear, which generalises best
 _BIAS_DECAY = 1e-3
 
 _UNPAINTED_PIXELS = 2000
-_ROUNDS, _STEPS_PER_ROUND = 2, 3
+_ROUNDS, _STEPS_PER_ROUND = 3, 2
 _UNPAINTED_WEIGHT = 0.7
-_SELF_TRAINING_DECAY = 0.1
+_SELF_TRAINING_DECAY = 0.15
 _LEANING = 0.5  # from equally frequent classes towards their real shares
-_RARE = 0.01  # added to shares, so that a class that is hardly found keeps a say
+_RARE = 0.01  # added to shares, so that a few guesses do not count as much as a whole class
 
 
 def class_logits(network: Network, features: np.ndarray) -> np.ndarray:
@@ -61,7 +62,8 @@ def train_deep(
 
     def logits_and_bias(network: Network) -> tuple[np.ndarray, np.ndarray]:
         logits = class_codes(classes) @ network(of_others)
-        shares = data.between(_estimated_log_shares(logits), np.log(data.shares))
+        estimate = estimated_log_shares(softmax(logits)) if logits.size else np.zeros(classes)
+        shares = (1 - data.density) * estimate + data.density * np.log(data.shares)
         return logits, _LEANING * shares
 
     report("Training on deep features", 0, 1)
@@ -121,12 +123,3 @@ def _balanced(targets: np.ndarray, classes: int) -> np.ndarray:
 def _loss(targets: np.ndarray, weights: np.ndarray, classes: int) -> CrossEntropy:
     one_hot = np.arange(classes)[:, None] == targets
     return CrossEntropy(one_hot.astype(np.float32), weights.astype(np.float32))
-
-
-def _estimated_log_shares(logits: np.ndarray) -> np.ndarray:
-    """By expectation-maximisation, from the logits of a network that saw all classes equally."""
-    log_shares = np.zeros(len(logits), np.float32)
-    for _ in range(5 if logits.size else 0):
-        shares = softmax(logits + log_shares[:, None]).mean(axis=1)
-        log_shares = np.log(shares * len(logits) + _RARE)
-    return log_shares

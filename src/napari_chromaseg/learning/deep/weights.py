@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable
 from contextvars import copy_context
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -93,7 +92,7 @@ def locate(weights: Weights) -> Path:
 
 
 def _own_folder() -> Path:
-    return user_data_path("chromaseg", appauthor=False) / "weights"
+    return Path(os.environ.get("CHROMASEG_DATA") or user_data_path("chromaseg", False)) / "weights"
 
 
 def _in_folder(weights: Weights, folder: Path) -> Path | None:
@@ -141,7 +140,7 @@ def _no_download(weights: Weights, cause: str) -> InputError:
     )
 
 
-def _progress_bar(weights: Weights) -> Callable[..., Any]:
+def _progress_bar(weights: Weights) -> Any:
     """The hub's own bar for terminals, which also reports to the caller's watcher."""
     from huggingface_hub.utils import tqdm
 

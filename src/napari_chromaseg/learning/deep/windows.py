@@ -22,7 +22,8 @@ from .backbone import SIDE_MULTIPLE
 FLAT_SIDE, VOLUME_SIDE = 512, 256
 CONTEXT = 32  # pixels seen beyond a window's core
 NARROWEST = 64  # a last core that would be narrower joins its neighbour
-_BRIGHTEST = 2  # times white: anything brighter counts as that
+_FARTHEST = 2  # times white, on either side of black: anything beyond counts as that
+_DARKEST, _LEAST_CONTRAST = 0.001, 0.2  # a quantile, and a share of black to white
 _SURVEYED_PIXELS, _SURVEYED_FRAMES = 2**13, 3
 
 Area = tuple[slice, ...]  # along Y and X
@@ -61,13 +62,12 @@ class Exposure:
     range: IntensityRange
 
     @classmethod
-    def of(cls, images: Sequence[Image], storage_factors: Sequence[float]) -> Self:
-        """From the darkest to the brightest of the images."""
-        spans = []
-        for image, factor in zip(images, storage_factors, strict=True):
-            frames = image.frames[:: -(-len(image.frames) // _SURVEYED_FRAMES)]
-            if len(colours := survey_pixels(image, frames, _SURVEYED_PIXELS) / factor):
-                spans.append(intensity_range(colours, colours))
+    def of(
+        cls, images: Sequence[Image], storage_factors: Sequence[float], painted: IntensityRange
+    ) -> Self:
+        """Spans all the images. The `painted` range serves if a survey finds only gaps."""
+        surveys = [_survey(i) / factor for i, factor in zip(images, storage_factors, strict=True)]
+        spans = [_span(colours) for colours in surveys if len(colours)] or [painted]
         low, high = np.min([s.low for s in spans], axis=0), np.max([s.high for s in spans], axis=0)
         return cls(IntensityRange(tuple(low.tolist()), tuple(high.tolist())))
 
@@ -78,7 +78,7 @@ class Exposure:
         """float32 (channels, Y, X) as whole steps from black, the same for every storage type."""
         scaled = self.range.normalise(np.array(stored, order="C"))
         scaled *= STEPS
-        return scaled.clip(0, _BRIGHTEST * STEPS, out=scaled).astype(np.uint16)
+        return scaled.clip(-_FARTHEST * STEPS, _FARTHEST * STEPS, out=scaled).astype(np.int16)
 
     def state(self) -> State:
         return {"low": self.range.low, "high": self.range.high}
@@ -100,3 +100,16 @@ def as_picture(steps: np.ndarray) -> np.ndarray:
     colours = [(values[i::3] if i < len(values) else values).mean(axis=0) for i in range(3)]
     beyond = [(0, -side % SIDE_MULTIPLE) for side in steps.shape[1:]]
     return np.pad(colours, [(0, 0), *beyond], mode="symmetric")
+
+
+def _survey(image: Image) -> np.ndarray:
+    frames = image.frames
+    return survey_pixels(image, frames[:: -(-len(frames) // _SURVEYED_FRAMES)], _SURVEYED_PIXELS)
+
+
+def _span(colours: np.ndarray) -> IntensityRange:
+    """As for the filters, but black is raised where an offset would leave little contrast."""
+    span = intensity_range(colours, colours)
+    contrast = span.high - np.quantile(colours, _DARKEST, axis=0, method="nearest")
+    raised = np.maximum(span.low, span.high - contrast / _LEAST_CONTRAST)
+    return IntensityRange(tuple(np.where(contrast > 0, raised, span.low).tolist()), span.high)
