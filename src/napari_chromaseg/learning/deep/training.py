@@ -16,7 +16,7 @@ from ..sampling.training_data import TrainingData
 from .sampling import DeepSamples
 
 # Pairs of settings are for a few strokes and for complete masks.
-_PAINTED_PIXELS = (1500, 24000)
+_PAINTED_PIXELS = (3000, 24000)
 _DECAY = (0.2, 0.02)
 _STEPS = (6, 12)
 _JACOBIAN_ROWS = (500, 2000)
