@@ -51,7 +51,6 @@ def figures(check, masks, references, draws):
                 "area error": np.abs(table.share / share - 1).mean(),
                 "held the truth": ((table.share_low <= share) & (share <= table.share_high)).mean(),
                 "IoU error": np.abs(table.iou - iou).mean(),
-                "IoU held": ((table.iou_low <= iou) & (iou <= table.iou_high)).mean(),
             }
         )
     return pd.DataFrame(rows).mean()

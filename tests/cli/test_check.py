@@ -7,6 +7,9 @@ import tifffile
 from PIL import Image
 
 import napari_chromaseg as cs
+from napari_chromaseg.learning.strokes import Strokes
+from napari_chromaseg.project.files import load_project, save_project
+from napari_chromaseg.project.project import Project
 
 SHEET = "out/check/answers.csv"
 
@@ -58,3 +61,17 @@ def test_a_bad_sheet_is_named_with_its_fault(chromaseg, results):
         table.to_csv(SHEET, index=False)
         code, _, err = chromaseg("check out")
         assert (code, fault in err, "answers.csv" in err) == (1, True, True)
+
+
+def test_errors_teach_a_project_and_end_the_check(chromaseg, results):
+    project = Project()
+    first = project.find_or_add("b.png", [Path("photos/b.png")])
+    project.paint(first.id, Strokes.of(cs.read_labels("strokes/b.tif")))
+    save_project("p.chromaseg", project)
+    chromaseg("check out --spots 150")
+    fill_in()
+    assert chromaseg("check out --teach p.chromaseg").code == 0
+    painted = load_project("p.chromaseg").find([Path("photos/a.png")]).strokes.dense()
+    assert np.unique(painted[8:18, 10:40]).tolist() == [0, 2]
+    assert "Look at the 5 pictures" in chromaseg("check out --spots 5").out
+    assert chromaseg("segment p.chromaseg photos -o again").code == 0

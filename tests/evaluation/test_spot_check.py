@@ -5,7 +5,6 @@ import pytest
 import shapely
 
 import napari_chromaseg as cs
-from napari_chromaseg.evaluation.spot_check.check import SpotCheck
 from napari_chromaseg.evaluation.spot_check.corrections import strokes_for_errors
 from napari_chromaseg.images.array import ImageArray
 
@@ -28,7 +27,7 @@ def answered(check, truths, count=200):
 
 
 def test_shares_are_unbiased_and_intervals_hold_the_truth(truth, mask):
-    check = SpotCheck(None, truth, masks=mask)
+    check = cs.SpotCheck(None, truth, masks=mask)
     rows = pd.DataFrame(answered(check.afresh(seed), [truth]).classes.loc[2] for seed in range(60))
     share, scores = np.mean(truth == 2), cs.evaluate(mask, truth).classes.loc[2]
     assert rows["mask_share"].iloc[0] == pytest.approx(np.mean(mask == 2))
@@ -42,7 +41,7 @@ def test_shares_are_unbiased_and_intervals_hold_the_truth(truth, mask):
 def test_answering_every_pixel_gives_the_exact_figures(three_classes):
     truth = three_classes[8:28, 8:60]
     mask = np.roll(truth, 3, 1)
-    check = answered(SpotCheck(None, truth, masks=mask), [truth], 2000)
+    check = answered(cs.SpotCheck(None, truth, masks=mask), [truth], 2000)
     assert (len(check.answers), check.spots(5)) == (truth.size, [])
     expected = cs.evaluate(mask, truth).classes
     for name in ("iou", "precision", "recall", "auma", "ruma"):
@@ -54,9 +53,9 @@ def test_any_model_is_checked(photo, strokes, kind):
     model = {"classifier": cs.PixelClassifier(), "hybrid": cs.Hybrid()}.get(kind)
     model = model.fit(photo, strokes) if model else cs.KMeans(2).fit(photo)
     mask = model.predict(photo)
-    check = SpotCheck(model, photo, seed=3)
-    assert check.spots(50) == SpotCheck(model, [photo], seed=3).spots(200)[:50]
-    assert check.spots(50) != SpotCheck(model, photo).spots(50)
+    check = cs.SpotCheck(model, photo, seed=3)
+    assert check.spots(50) == cs.SpotCheck(model, [photo], seed=3).spots(200)[:50]
+    assert check.spots(50) != cs.SpotCheck(model, photo).spots(50)
     assert check.classes["share"].isna().all()
     table = answered(check, [mask]).classes
     assert table["iou"].tolist() == [1, 1]
@@ -67,7 +66,7 @@ def test_any_model_is_checked(photo, strokes, kind):
 def test_groups_get_equal_spots_and_their_own_rows(truth, mask):
     empty = np.ones((300, 300), np.uint8)
     truths = [truth, empty, truth]
-    check = SpotCheck(None, truths, masks=[mask, empty, truth], groups=["a", "b", "a"])
+    check = cs.SpotCheck(None, truths, masks=[mask, empty, truth], groups=["a", "b", "a"])
     table = answered(check, truths).groups
     assert table["answers"].tolist() == [100] * 4
     assert table.loc[("b", 2), "share"] == 0
@@ -83,7 +82,7 @@ def test_images_count_by_their_physical_area():
         ImageArray(masks[0], "YX", (3, 3), "µm"),
         ImageArray(masks[1], "YX", (1000, 1000), "nm"),
     ]
-    table = answered(SpotCheck(None, images, masks=masks), masks, 40).classes
+    table = answered(cs.SpotCheck(None, images, masks=masks), masks, 40).classes
     assert table["area"].tolist() == pytest.approx([900, 100])
     assert table["unit"].tolist() == ["µm²"] * 2
 
@@ -91,7 +90,7 @@ def test_images_count_by_their_physical_area():
 def test_no_spot_falls_outside_the_regions_or_on_missing_pixels(truth, mask):
     mask[:, :10] = 0
     regions = {"top": shapely.box(0, 0, 128, 32)}
-    check = SpotCheck(None, truth, masks=mask, regions=regions, class_names={1: "a", 2: "b"})
+    check = cs.SpotCheck(None, truth, masks=mask, regions=regions, class_names={1: "a", 2: "b"})
     assert all(y < 32 and x >= 10 for _, (y, x) in check.spots(300))
     assert check.classes.loc[2, "mask_share"] == pytest.approx(np.mean(mask[:32, 10:] == 2))
 
@@ -100,15 +99,15 @@ def test_a_lazy_series_of_volumes_gives_the_same_spots_without_keeping_tiles(tru
     volume = np.tile(truth, (2, 10, 3, 3))
     volume[1, 4:] = 1
     image = np.zeros((2, 10, 2, *volume.shape[2:]), np.uint8)
-    spots = SpotCheck(None, image, masks=volume, axes="TZCYX").spots(100)
+    spots = cs.SpotCheck(None, image, masks=volume, axes="TZCYX").spots(100)
     monkeypatch.setattr("napari_chromaseg.evaluation.spot_check.census._KEPT_BYTES", 0)
-    check = SpotCheck(None, da.from_array(image), masks=da.from_array(volume), axes="TZCYX")
+    check = cs.SpotCheck(None, da.from_array(image), masks=da.from_array(volume), axes="TZCYX")
     assert check.spots(100) == spots
     assert answered(check, [volume], 100).classes["iou"].tolist() == [1, 1]
 
 
 def test_cannot_tell_and_the_way_back(truth, mask):
-    check = answered(SpotCheck(None, truth, masks=mask), [truth], 100)
+    check = answered(cs.SpotCheck(None, truth, masks=mask), [truth], 100)
     before, (spot,) = check.classes, check.spots(1)
     check.answer(spot, None)
     assert check.classes["cannot_tell"].tolist() == [1, 1]
@@ -124,7 +123,7 @@ def test_the_promised_answers_about_halve_the_interval(truth, mask):
     def width(check):
         return np.ptp(check.classes.loc[2, ["share_low", "share_high"]].to_numpy())
 
-    ratios, first = [], SpotCheck(None, truth, masks=mask)
+    ratios, first = [], cs.SpotCheck(None, truth, masks=mask)
     for seed in range(6):
         check = answered(first.afresh(seed), [truth], 100)
         before = width(check)
@@ -134,7 +133,7 @@ def test_the_promised_answers_about_halve_the_interval(truth, mask):
 
 def test_errors_become_strokes_of_the_right_class(truth, mask):
     image = np.random.default_rng(0).normal(100.0 * truth, 5)
-    check = answered(SpotCheck(None, image, masks=mask), [truth])
+    check = answered(cs.SpotCheck(None, image, masks=mask), [truth])
     wrong = [spot for spot in check.answers if mask[spot.position] != truth[spot.position]]
     painted = strokes_for_errors(check)[0].dense()
     assert [error.spot for error in check.errors] == wrong
@@ -148,4 +147,4 @@ def test_errors_become_strokes_of_the_right_class(truth, mask):
 )
 def test_mistakes_are_input_errors(truth, keywords):
     with pytest.raises(cs.InputError):
-        SpotCheck(None, truth, **keywords)
+        cs.SpotCheck(None, truth, **keywords)

@@ -23,7 +23,7 @@ def checking(viewer, open_widget, click, truth):
     )
     widget = open_widget(viewer, "Evaluation")
     widget.tabs.setCurrentIndex(1)
-    widget.check.panel.count.value = 60
+    widget.check.panel.spot_count.value = 60
     click(widget, "Check the number")
     return widget
 
@@ -99,3 +99,13 @@ def test_errors_become_strokes_and_the_check_starts_afresh(
     assert all(painted[spot.position] == class_id for spot, class_id in errors)
     assert panel.check is None
     assert checking.project.get(Answers).checks[0].is_closed
+
+
+def test_another_plugins_numbered_objects_are_one_class(viewer, open_widget, click, discs):
+    viewer.add_image(np.random.default_rng(0).normal(100.0 * (discs > 0), 5))
+    viewer.add_labels(discs)
+    widget = open_widget(viewer, "Evaluation")
+    widget.tabs.setCurrentIndex(1)
+    click(widget, "Check the number")
+    shares = widget.check.panel.check.classes.set_index("name")["mask_share"]
+    assert shares["Object"] == pytest.approx(np.mean(discs > 0))

@@ -122,10 +122,8 @@ def _one_to_one(table: pd.DataFrame, clues: Clues) -> Pairing:
     ):
         return _by_number(table, true_ground)
     if true_ground is None:
-        is_all_object = len(classes) == 1 and ground is not None
-        return _by_overlap(
-            table, {ground: None} if is_all_object and ground in values else {}, None
-        )
+        is_all_object = len(classes) == 1
+        return _by_overlap(table, {v: None for v in values if is_all_object and v == ground}, None)
 
     grounds: Classes = {value: true_ground for value in values if value == ground}
     objects = [value for value in values if value != ground]

@@ -176,7 +176,7 @@ def _scored(
         notes.append(
             f"Left out: {np.count_nonzero(pixels):,} pixels ({pixels.mean():.1%}) that {why}."
         )
-    scored = ~np.logical_or.reduce(list(left_out.values()))
+    scored: np.ndarray = ~np.logical_or.reduce(list(left_out.values()))
     if not scored.any():
         raise InputError("Every pixel is unannotated or left out, so there is nothing to score.")
     return scored

@@ -75,7 +75,8 @@ def _is_ruled_off(plane: np.ndarray) -> bool:
         return False
     # One square thing with something inside it may as well be an object.
     rims = plane[0], plane[-1], plane[:, 0], plane[:, -1]
-    return sum(rim.any() for rim in rims) >= 2 or ndimage.label(plane > 1)[1] >= _FEWEST_ENCLOSED
+    is_cut_off = sum(bool(rim.any()) for rim in rims) >= 2
+    return is_cut_off or int(ndimage.label(plane > 1)[1]) >= _FEWEST_ENCLOSED
 
 
 def _straight(borders: list[np.ndarray]) -> float:

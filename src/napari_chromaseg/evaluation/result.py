@@ -176,7 +176,7 @@ class Evaluation:
 
     def _intensities(self, labels: np.ndarray, count: int) -> np.ndarray:
         means = [mean_intensities(labels, count, p, self.reading.scored) for p in self._planes]
-        return np.mean(means, axis=0)
+        return np.asarray(np.mean(means, axis=0))
 
     def _class_table(self) -> pd.DataFrame:
         counts, rows = self.reading.table, range(len(self._ids))

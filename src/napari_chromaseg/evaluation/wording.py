@@ -51,10 +51,8 @@ def headlines(
 
 
 def _size_change(row: pd.Series, is_volume: bool) -> str:
-    size, true, predicted = (
-        "volume" if is_volume else "area",
-        *row[["reference_area", "predicted_area"]],
-    )
+    size = "volume" if is_volume else "area"
+    true, predicted = row["reference_area"], row["predicted_area"]
     if not true:
         return f"{size} {shown(predicted)} {row['unit']} against none"
     change = predicted / true - 1

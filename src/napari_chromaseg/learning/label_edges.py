@@ -49,13 +49,13 @@ def _changes_outwards(image: Image, labels: Strokes) -> Iterator[tuple[np.ndarra
     rows = [axes.index("Y"), axes.index("X")]
     for tile in np.union1d(spread, one_per_id):
         corner = dict(zip(axes, map(int, np.unravel_index(tile, labels.shape)), strict=True))
-        z, y, x = corner.get("Z", 0), corner["Y"], corner["X"]
-        box = slice(z, z + 1), slice(y, y + _TILE), slice(x, x + _TILE)
+        z, top, left = corner.get("Z", 0), corner["Y"], corner["X"]
+        box = slice(z, z + 1), slice(top, top + _TILE), slice(left, left + _TILE)
         block = image.read(tuple(corner[axis] for axis in axes if axis in FRAME), box)
         here = tile_of == tile
         inside, outside = (
-            np.nan_to_num(block[:, 0, *places[rows][:, here] % _TILE].astype(float))
-            for places in (starts, ends)
+            np.nan_to_num(block[:, 0, y % _TILE, x % _TILE].astype(float))
+            for y, x in (starts[rows][:, here], ends[rows][:, here])
         )
         yield ids[here], (inside - outside)[list(image.channels)].T
 

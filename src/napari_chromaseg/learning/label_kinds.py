@@ -147,6 +147,6 @@ def _are_single_patches(pairs: Sequence[tuple[Image, Strokes]]) -> bool:
         y, x = (along[axis][near] - along[axis][near].min() for axis in "YX")
         plane = np.zeros((y.max() + 1, x.max() + 1), labels.ids.dtype)
         plane[y, x] = labels.ids[near]
-        firsts = np.unique(label(plane)[y, x], return_index=True)[1]
+        firsts = np.unique(np.asarray(label(plane))[y, x], return_index=True)[1]
         patches += np.unique(labels.ids[near][firsts], return_counts=True)[1].tolist()
     return bool(np.mean(np.equal(patches, 1)) >= 0.8)

@@ -76,7 +76,7 @@ class Matches:
 
     @property
     def is_extra(self) -> np.ndarray:
-        extra = self.predicted_pixels > 0
+        extra: np.ndarray = self.predicted_pixels > 0
         extra[self.partner] = False
         return extra
 

@@ -24,7 +24,7 @@ class Side:
 
     @property
     def values(self) -> list[int]:
-        return np.unique(self._value_of_code).tolist()
+        return list(np.unique(self._value_of_code).tolist())
 
     @property
     def index_of_code(self) -> np.ndarray:

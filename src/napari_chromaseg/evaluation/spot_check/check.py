@@ -56,6 +56,8 @@ class SpotCheck:
         As for `predict`.
     """
 
+    _stratum_of: dict[Spot, int]  # for the spots drawn so far, in their order
+
     def __init__(
         self,
         model: Model | None,
@@ -120,8 +122,8 @@ class SpotCheck:
         """A row for each class id, for all images together.
 
         `share` is the corrected share, with the 95% interval `share_low` to `share_high`, and
-        `mask_share` what the mask says. `area` is the same in `unit`. `auma`, `ruma`, `iou` (with
-        its interval), `precision` and `recall` are the mask's estimated scores.
+        `mask_share` what the mask says. `area` is the same in `unit`. `auma`, `ruma`, `iou`,
+        `precision` and `recall` are the mask's estimated scores.
         """
         return self._table(None)
 
@@ -151,7 +153,7 @@ class SpotCheck:
     def _restart(self, seed: int) -> None:
         self.seed = seed
         self.answers: dict[Spot, int | None] = {}
-        self._stratum_of: dict[Spot, int] = {}
+        self._stratum_of = {}
 
     def _tally(self, group: str | None) -> Tally:
         strata, ids = self._census.strata, list(self.class_names)

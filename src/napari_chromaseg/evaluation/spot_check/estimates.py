@@ -29,21 +29,21 @@ class Tally:
         # A stratum without answers is taken at the mask's word, and widens the interval.
         rates = np.where(asked > 0, self.answers / np.maximum(asked, 1), self.predicted)
         figures = self._figures(rates if asked.any() else rates * np.nan)
-        columns, drawn = {"mask_share": self._mask_shares}, self._figures(self._posterior())
-        for name in ("share", "iou"):
-            low, high = np.quantile(np.nan_to_num(drawn[name]), _TAILS, axis=0)
-            columns |= {
-                name: figures[name],
-                f"{name}_low": np.minimum(low, figures[name]),
-                f"{name}_high": np.maximum(high, figures[name]),
-            }
-        for name in ("mask_share", "share", "share_low", "share_high"):
+        low, high = self._interval()
+        columns = {
+            "share": figures["share"],
+            "share_low": np.minimum(low, figures["share"]),
+            "share_high": np.maximum(high, figures["share"]),
+            "mask_share": self._mask_shares,
+        }
+        for name in list(columns):
             columns[name.replace("share", "area")] = columns[name] * self.areas.sum()
         table = pd.DataFrame(columns)
         auma = (table["area"] - table["mask_area"]).abs()
         return table.assign(
             auma=auma,
             ruma=auma / table["area"].where(table["area"] > 0),
+            iou=figures["iou"],
             precision=figures["precision"],
             recall=figures["recall"],
             answers=int(asked.sum()),
@@ -55,7 +55,7 @@ class Tally:
         enough = (
             m for m in _MULTIPLES if replace(self, answers=m * self.answers)._widest() <= wanted
         )
-        return 10 * math.ceil((next(enough, _MULTIPLES[-1]) - 1) * self.answers.sum() / 10)
+        return 10 * math.ceil((next(enough, _MULTIPLES[-1]) - 1) * float(self.answers.sum()) / 10)
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -68,7 +68,7 @@ class Tally:
         return shares
 
     def _figures(self, rates: np.ndarray) -> dict[str, np.ndarray]:
-        """`rates` is the share of each true class in each stratum, after any leading axes."""
+        """`rates` is the share of each true class in each stratum."""
         share, agreed = self._weights @ rates, self._weights @ (rates * self.predicted)
         with np.errstate(invalid="ignore"):
             return {
@@ -87,6 +87,9 @@ class Tally:
         rates: np.ndarray = drawn / drawn.sum(axis=-1, keepdims=True)
         return rates
 
+    def _interval(self) -> np.ndarray:
+        return np.quantile(self._weights @ self._posterior(), _TAILS, axis=0)
+
     def _widest(self) -> float:
-        low, high = np.quantile(self._weights @ self._posterior(), _TAILS, axis=0)
+        low, high = self._interval()
         return float((high - low).max())

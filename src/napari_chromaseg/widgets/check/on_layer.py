@@ -1,12 +1,17 @@
 """Checking one mask that is on screen, with its hand edits."""
 
+from typing import Any
+
+import numpy as np
 from magicgui.widgets import Container
 from napari.layers import Layer
 
 from ...errors import InputError
 from ...evaluation.spot_check.check import SpotCheck
-from ...evaluation.spot_check.inputs import CheckedImage
 from ...learning.strokes import Strokes
+from ...measurement.grid import on_one_grid
+from ...measurement.masks import read_mask
+from ...measurement.numbering import evidently_objects
 from ...project.project import OPENED, Project
 from ..base import BaseWidget
 from ..controls import LayerChoice, column, labelled
@@ -51,7 +56,9 @@ class LayerCheck(Container):
     def suggest(self, mask: Layer | None = None) -> None:
         """Choose `mask` or, unless a check is under way, the topmost of our masks in view."""
         if mask is None and self.panel.check is None:
-            ours = sorted(self.mask.choices, key=lambda c: (not is_output(c), not c.visible))
+            ours = sorted(
+                filter(None, self.mask.choices), key=lambda c: (not is_output(c), not c.visible)
+            )
             mask = next(iter(ours), None)
         if mask in self.mask.choices and mask is not self.mask.value:
             self.mask.value = mask
@@ -94,24 +101,28 @@ class LayerCheck(Container):
 class _LayerSubject(Subject):
     def __init__(self, host: BaseWidget, source: Source, mask: Layer) -> None:
         self._workspace, self._source = host.workspace, source
-        image, read = source.image(), Layout.on(source).read(mask)
-        regions = drawn_regions(host.workspace, source)
-        self._image = CheckedImage(
-            source.name,
-            lambda: image,
-            lambda: read().data.reshape(image.label_shape),
-            None if regions is None else lambda _: regions,
-        )
-        self._names = class_names(mask)
-        self.can_learn = is_output(mask) and not mask.metadata.get(CLUSTERS_KEY)
+        self._image, self._read = source.image(), Layout.on(source).read(mask)
+        self._regions, self._names = drawn_regions(host.workspace, source), class_names(mask)
+        self._is_ours = is_output(mask)
+        self.can_learn = self._is_ours and not mask.metadata.get(CLUSTERS_KEY)
 
     def check(self) -> SpotCheck:
-        return SpotCheck(None, self._image, class_names=self._names)
+        image, names = self._image, self._names
+        mask = self._read().data.reshape(image.label_shape)
+        if not (self._is_ours or names) and _numbers_objects(mask, image.label_axes):
+            mask, names = np.minimum(mask, 1), {0: "Background", 1: "Object"}
+        return SpotCheck(None, image, masks=mask, regions=self._regions, class_names=names)
 
     def paint(self, project: Project, number: int, strokes: Strokes) -> None:
         image_id = self._workspace.image_for(self._source).id
         project.paint(image_id, strokes)
         self._workspace.show(image_id)
+
+
+def _numbers_objects(mask: Any, axes: str) -> bool:
+    """As the masks of other plugins often do."""
+    grid, (image,) = on_one_grid([("The mask", mask)], axes, None, None)
+    return evidently_objects(read_mask(image, grid, "The mask"))
 
 
 def _may_be_checked(layer: Layer) -> bool:

@@ -56,7 +56,7 @@ class CheckPanel(Container):
         self.summary: CheckSummary | None = None
         self._spots: list[Spot] = []  # the answered ones, and then those to be asked
         self._pictures: dict[Spot, SpotPicture] = {}
-        self.count = SpinBox(
+        self.spot_count = SpinBox(
             value=SPOTS,
             min=FEWEST_ANSWERS,
             max=_MOST_ASKED,
@@ -80,7 +80,7 @@ class CheckPanel(Container):
                     "You see one spot at a time, without the mask, and press the key of its class."
                 ),
                 labelled(
-                    "Spots", self.count, host.button("Check the number", self.start, main=True)
+                    "Spots", self.spot_count, host.button("Check the number", self.start, main=True)
                 ),
             ),
             "question": column(self.question, host.button("Stop and show the result", self.finish)),
@@ -92,7 +92,8 @@ class CheckPanel(Container):
         }
         super().__init__(widgets=list(self._pages.values()), labels=False)
         self.margins = (0, 0, 0, 0)
-        self._waiting = QTimer(self.native, singleShot=True, interval=_POLL_MILLISECONDS)  # type: ignore[call-overload]
+        self._waiting = QTimer(self.native)
+        self._waiting.setSingleShot(True)
         self._waiting.timeout.connect(self._ask)
         self.question.answered.connect(self._on_answer)
         self.question.went_back.connect(self._on_back)
@@ -112,7 +113,7 @@ class CheckPanel(Container):
         def begin(check: SpotCheck) -> None:
             self._subject, self.check = subject, check
             self.question.offer(check.class_names)
-            self._prepare(max(self.count.value - len(check.answers), 0))
+            self._prepare(max(self.spot_count.value - len(check.answers), 0))
 
         self._jobs.start(lambda: saved.resumed(subject.check()), begin)
 
@@ -182,7 +183,7 @@ class CheckPanel(Container):
         picture = self._pictures.get(spot)
         self.question.ask(f"Spot {len(self.check.answers) + 1} of {len(self._spots)}", picture)
         if picture is None and self._reader.busy:
-            self._waiting.start()
+            self._waiting.start(_POLL_MILLISECONDS)
 
     def _on_answer(self, class_id: int | None) -> None:
         assert self.check and self.spot

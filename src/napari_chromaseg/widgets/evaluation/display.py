@@ -1,6 +1,6 @@
 """The evaluation on the canvas: the overlay or the outlines, their legend, and the flip key."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from weakref import WeakSet
 
 import numpy as np
@@ -94,9 +94,9 @@ class ErrorOverlay(Container):
         self.bind_key()
         self._follow_dock()
 
-    def show_side_by_side(self, layers: list[Layer]) -> None:
+    def show_side_by_side(self, layers: list[Layer], results: Mapping[Layer, Evaluation]) -> None:
         self.legend.value = "Zoom and pan move all views together."
-        self._side_by_side.show(layers)
+        self._side_by_side.show(layers, results)
         self._follow_dock()
 
     def _follow_dock(self) -> None:

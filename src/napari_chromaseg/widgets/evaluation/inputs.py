@@ -148,6 +148,8 @@ class Inputs(Container):
         )
 
     def _guess(self, _event: object = None) -> None:
+        if self._is_guessing:  # a new choice outdates the overlay, which renames a layer
+            return
         layers = [layer for layer in reversed(self._viewer.layers) if may_be_reference(layer)]
         rasters = list(filter(is_mask, layers))
         ticked = self.ticked if self.predictions in self._chosen else []

@@ -54,16 +54,8 @@ class Results(Container):
         self.exported.offer([(name, name) for name in tables], tables[0])
         self.copy_button, self.save_button = export_buttons(host, self._export)
         form = column(
-            self.overview,
-            *(
-                self.title,
-                self.headline,
-                self.display,
-                self.classes,
-                self.units,
-                self.counts,
-                self.notes,
-            ),
+            *(self.title, self.headline, self.overview, self.display),
+            *(self.classes, self.units, self.counts, self.notes),
             self.pairing,
             self.worst_section,
             Folded("Confusion matrix", note("Pixels, by reference class (rows)."), self.confusion),
@@ -166,7 +158,7 @@ class Results(Container):
             picture, objects = drawn
             masks = [scores.reference, *scores.results]
             if picture is None:
-                self.display.show_side_by_side([*scores.pictures, *masks])
+                self.display.show_side_by_side([*scores.pictures, *masks], scores.results)
             else:
                 self.display.show_picture(picture, masks, scores.layout)
             first = ["outcome", "iou", "reference_area", "predicted_area", "auma", "ruma"]

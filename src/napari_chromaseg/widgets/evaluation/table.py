@@ -16,7 +16,7 @@ from ...io.tables import as_text, write_csv
 from ..base import BaseWidget
 from ..controls import shortened
 
-ROW_NAME_LENGTH = 16  # characters, so that the figures stay in view
+ROW_NAME_LENGTH = 20  # characters, so that the figures stay in view
 _MEANINGS = {
     "auma": "Absolute error of the measure (area, unless named): |reference – prediction|",
     "ruma": "Relative error: AUMA divided by the reference's value",

@@ -117,7 +117,9 @@ class EvaluationWidget(BaseWidget):
             self.open_reference(Path(path))
 
     def _go_to_objects(self) -> None:
-        self.viewer.window.add_plugin_dock_widget("napari-chromaseg", "Objects")[0].raise_()
+        from ..objects.widget import ObjectsWidget
+
+        open_dock(self.viewer, ObjectsWidget, "Objects")
 
     def _on_tab(self, index: int) -> None:
         self._scoring.native.setHidden(index != 0)
