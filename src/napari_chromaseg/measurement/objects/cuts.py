@@ -24,9 +24,9 @@ class CutRule(NamedTuple):
     per_doubling: float = 0.08
     per_wholeness: float = 2.0
     widest_neck: float = 0.98
-    smallest_part: float = 0.2  # of the typical object
+    smallest_part: float = 0.25  # of the typical object
     fewest_pixels: float = 10.0
-    image_weight: float = 0.35
+    image_weight: float = 0.3
     least_wholeness: float = 0.0  # of every part, or the clump stays in one piece
 
 
@@ -58,6 +58,19 @@ def cut_clumps(
             if hill[at] >= 0:
                 target[at] = numbers[root(parent, hill[at])]
     return parts, np.array(figures)[1:]
+
+
+@kernel
+def wholeness_of(pixels: np.ndarray, spreads: np.ndarray, is_volume: bool) -> np.ndarray:
+    """For objects with these covariances: 1 for an ellipse, and else less."""
+    result, sums = np.empty(len(pixels)), np.zeros((4, 4))
+    for index in range(len(pixels)):
+        sums[3, 3] = pixels[index]
+        for a in range(3):
+            for b in range(3):
+                sums[a, b] = spreads[index, a, b] * pixels[index]
+        result[index] = _wholeness(sums, is_volume)
+    return result
 
 
 @kernel

@@ -9,7 +9,8 @@ from scipy import ndimage
 from ...images.image import Image
 from ...images.threads import in_threads
 from ..runs import Runs, Window, origin_of, shape_of, stretches_of, within
-from .cuts import MARGIN, CutRule, cut_clumps
+from ..sizes import Moments
+from .cuts import MARGIN, CutRule, cut_clumps, wholeness_of
 from .scene import Scene
 from .stacks import tile_at
 
@@ -19,13 +20,16 @@ _SAMPLE = 2000  # clumps that are enough to tell the typical object
 _SPECK = 0.1  # of the typical object
 _EDGE_SPECK = 0.04  # the image's edge leaves small parts of real objects
 _FEWEST_PIXELS = 5
+_PER_RAGGEDNESS, _LARGEST_SPECK = 4.0, 0.6
+_WHOLE_AT_EDGE = 0.8  # what the edge leaves of an ellipse
 _LARGEST_BOX = 2**23  # pixels; a larger clump is cut on a coarser grid
 
 # Lobes and leaves have necks too. An image shows that it holds round objects if some lie free. Or
 # its clumps come apart into many that are nearly ellipses, or too crowded for any to lie free.
 # Otherwise only clear cases are cut.
-_WHOLE, _FREE_SHARE = 0.95, 0.12
-_MANY, _CROWD, _CROWDED_SHARE = 10, 25, 0.35
+_WHOLE, _NEARLY_WHOLE, _FREE_SHARE = 0.95, 0.92, 0.12
+_MANY, _CROWD = 10, 25  # objects
+_COVERED, _CROWDED = 0.3, 0.4  # of the image
 _CLEARLY_WHOLE = 0.985
 
 _RULE = CutRule()
@@ -54,13 +58,22 @@ def separate(clumps: Runs, scene: Scene, smallest: int | None, split: Splitting)
         is_large = clumps.pixels >= 2 * max(rule.smallest_part * typical, rule.fewest_pixels)
         parts, _ = _cut(clumps, np.flatnonzero(is_large), scene, scene.image, rule)
         objects = Runs.joined([clumps[np.flatnonzero(~is_large)], parts])
-    is_kept = objects.pixels >= fewest
-    if smallest is None:
-        at_edge = max(_EDGE_SPECK * typical, _FEWEST_PIXELS)
-        is_kept |= objects.on_edge & (objects.pixels >= at_edge)
-    kept = np.flatnonzero(is_kept)
+    least = fewest if smallest is not None else _speck_sizes(objects, typical, are_round)
+    kept = np.flatnonzero(objects.pixels >= least)
     firsts = objects.stretches[objects.offsets[kept]]
     return Separated(objects[kept[np.lexsort((firsts[:, 1], firsts[:, 0]))]], fewest, is_cautious)
+
+
+def _speck_sizes(objects: Runs, typical: float, are_round: bool) -> np.ndarray:
+    """For each object, the pixels that it needs. Among round objects, a ragged one needs more."""
+    share = np.where(objects.on_edge, _EDGE_SPECK, _SPECK)
+    if are_round:
+        limit = np.where(objects.on_edge, _WHOLE_AT_EDGE, _WHOLE)
+        raggedness = limit - wholeness_of(
+            objects.pixels, Moments.of(objects).spreads, objects.shape[1] > 1
+        )
+        share = np.minimum(share + _PER_RAGGEDNESS * raggedness.clip(0), _LARGEST_SPECK)
+    return np.maximum(share * typical, _FEWEST_PIXELS)
 
 
 def _survey(clumps: Runs, scene: Scene) -> tuple[float, bool]:
@@ -79,13 +92,15 @@ def _survey(clumps: Runs, scene: Scene) -> tuple[float, bool]:
     clump = clump.astype(int)
     weights = pixels * share[np.searchsorted(chosen, clump)]
     typical = float(np.quantile(pixels, 0.5, weights=weights**0.75, method="inverted_cdf"))
-    is_real = pixels >= _RULE.smallest_part * typical
+    is_real = pixels >= 2 * _SPECK * typical
     is_free = (np.bincount(clump, is_real)[clump] == 1) & (wholeness >= _WHOLE) & is_real
-    some_lie_free = weights[is_free].sum() >= _FREE_SHARE * weights[is_real].sum()
-    mean_wholeness = np.average(wholeness[is_real], weights=weights[is_real])
-    are_many_whole = is_real.sum() >= _MANY and mean_wholeness >= _WHOLE
-    is_crowded = is_real.sum() >= _CROWD and cover >= _CROWDED_SHARE
-    return typical, bool(some_lie_free or are_many_whole or is_crowded)
+    free = weights[is_free].sum() / weights[is_real].sum()
+    mean_wholeness, count = np.average(wholeness[is_real], weights=weights[is_real]), is_real.sum()
+    if mean_wholeness < _NEARLY_WHOLE:
+        return typical, bool(free >= 2 * _FREE_SHARE)
+    are_many_whole = mean_wholeness >= _WHOLE and (count >= _MANY or cover >= _COVERED)
+    is_crowded = count >= _CROWD and cover >= _CROWDED
+    return typical, bool(free >= _FREE_SHARE or are_many_whole or is_crowded)
 
 
 def _cut(

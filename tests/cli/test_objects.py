@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+import napari_chromaseg as cs
+from napari_chromaseg.io.outlines import read_outlines
+from napari_chromaseg.io.regions import write_regions
+from napari_chromaseg.measurement.regions import Region, Regions
+
+
+def test_masks_on_disk_are_counted_by_region(chromaseg, fields):
+    halves = (
+        Region("left", shapely.box(0, 0, 30, 60)),
+        Region("right", shapely.box(30, 0, 90, 60)),
+    )
+    write_regions("pots.zip", Regions(halves))
+    outcome = chromaseg(
+        "objects truth --images photos --regions pots.zip --spacing 2,2 --unit mm -o out "
+        "--outlines geojson"
+    )
+    assert outcome.code == 0, outcome.err
+    objects, counts, areas = (pd.read_csv(f"out/{n}.csv") for n in ("objects", "counts", "areas"))
+    assert objects["region"].tolist() == ["left", "right", "right"]
+    assert objects["area"].tolist() == [2400] * 3
+    assert objects["mean_intensity_1"][0] == pytest.approx(fields["a"][8:28, 10:40, 1].mean())
+    assert counts["count"].tolist() == [1, 0, 0, 1, 0, 1]
+    assert areas["pixels"][:4].tolist() == [1400, 400, 3400, 200]
+    np.testing.assert_array_equal(
+        cs.read_labels("out/objects/a_mask.tif"), cs.read_labels("truth/a_mask.png") > 0
+    )
+    assert read_outlines("out/objects/a_mask.geojson")[0].geometry.bounds == (10, 8, 40, 28)
+
+
+def test_one_bad_mask_does_not_stop_the_others(chromaseg, fields):
+    Path("photos/b.png").unlink()
+    Path("truth/c_mask.png").write_bytes(b"")
+    outcome = chromaseg("objects truth --images photos -o out")
+    assert outcome.code == 1
+    assert "b_mask.png: it has no image" in outcome.err
+    assert "1 done, 2 failed" in outcome.out
+    assert pd.read_csv("out/counts.csv")["mask"].tolist() == ["a_mask.png"]
