@@ -65,7 +65,7 @@ class MeasuresPanel(Folded):
             box.editingFinished.connect(self._on_typed)
         for signal in (self.measure.changed, self.colour.changed):
             signal.connect(self._on_measure_chosen)
-        self.toggled.connect(self._refresh)
+        self.toggle.changed.connect(self._refresh)
         census.updated.connect(self._refresh)
         census.selection_changed.connect(self._show_selection)
 
