@@ -23,6 +23,7 @@ _JACOBIAN_ROWS = (500, 2000)
 _SOLVER_STEPS = 8
 _GAIN = 8.0  # of the output layer: units then stay nearly linear, which generalises best
 _BIAS_DECAY = 1e-3
+_TRANSPOSED_AT_ONCE = 64  # pixels, which fit the processor's cache
 
 _UNPAINTED_PIXELS = 2000
 _ROUNDS, _STEPS_PER_ROUND = 3, 2
@@ -109,7 +110,10 @@ def _standardised(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
     spread = np.sqrt(np.einsum("ij,ij->j", features, features) / len(features))
     spread += np.float32(1e-3) * spread.mean() + np.float32(1e-6)
     inputs = np.ones((features.shape[1] + 1, len(features)), np.float32)
-    np.divide(features.T, spread[:, None], out=inputs[:-1])
+    features /= spread
+    for start in range(0, len(features), _TRANSPOSED_AT_ONCE):
+        run = slice(start, start + _TRANSPOSED_AT_ONCE)
+        inputs[:-1, run] = features[run].T
     return inputs, mean, spread
 
 
