@@ -121,7 +121,7 @@ class DeepScorer:
         ]
         scores = replace(self.filters, routing=None).scores(block, inside, tile)
         for z, window, cells in deep:
-            self._blend(scores[:, z, *shifted(window.core, corner)], cells, window)
+            self._blend(scores[:, z][:, *shifted(window.core, corner)], cells, window)
         return scores
 
     def _deep_scores(self, stored: np.ndarray) -> np.ndarray:

@@ -16,13 +16,14 @@ from ..sampling.training_data import TrainingData
 from .sampling import DeepSamples
 
 # Pairs of settings are for a few strokes and for complete masks.
-_PAINTED_PIXELS = (3000, 24000)
 _DECAY = (0.2, 0.02)
 _STEPS = (6, 12)
 _JACOBIAN_ROWS = (500, 2000)
 _SOLVER_STEPS = 8
 _GAIN = 8.0  # of the output layer: units then stay nearly linear, which generalises best
-_BIAS_DECAY = 1e-3
+_BIAS_DECAY = 1e-3  # as a share of the weights' decay
+_TOLERANCE = 1e-3
+_LEAST_SPREAD = np.float32(1e-3)  # of the mean one: a constant feature is not magnified
 _TRANSPOSED_AT_ONCE = 64  # pixels, which fit the processor's cache
 
 _UNPAINTED_PIXELS = 2000
@@ -42,14 +43,12 @@ def train_deep(
     data: TrainingData, deep: DeepSamples, filters: Network, rng: np.random.Generator
 ) -> Network:
     """A network that takes deep features as they are. `filters` is already trained."""
-    classes = data.class_count
-    painted = _thinned(data.targets, data.between(*_PAINTED_PIXELS), rng)
+    classes, targets = data.class_count, data.targets
     unpainted = np.flatnonzero(deep.is_measured[data.unpainted_sources])
     unpainted = unpainted[:: -(-len(unpainted) // _UNPAINTED_PIXELS) or 1]
-    rows = np.concatenate([data.painted_sources[painted], data.unpainted_sources[unpainted]])
+    rows = np.concatenate([data.painted_sources, data.unpainted_sources[unpainted]])
     inputs, mean, spread = _standardised(deep.features[rows])
-    of_strokes, of_others = inputs[:, : len(painted)], inputs[:, len(painted) :]
-    targets = data.targets[painted]
+    of_strokes, of_others = inputs[:, : len(targets)], inputs[:, len(targets) :]
 
     def learn(
         start: Network, inputs: np.ndarray, loss: CrossEntropy, decay: float, steps: int
@@ -58,7 +57,7 @@ def train_deep(
         first[:, -1] *= _BIAS_DECAY
         decays = Network(first, np.zeros(start.second.shape)).vector
         rows = round(data.between(*_JACOBIAN_ROWS))
-        schedule = Schedule(steps, decay * _GAIN**2, 1e-3, rows, _SOLVER_STEPS)
+        schedule = Schedule(steps, decay * _GAIN**2, _TOLERANCE, rows, _SOLVER_STEPS)
         return train(start, inputs, loss, decays, schedule, rng)
 
     def logits_and_bias(network: Network) -> tuple[np.ndarray, np.ndarray]:
@@ -94,21 +93,12 @@ def train_deep(
     return Network(first, second)
 
 
-def _thinned(targets: np.ndarray, count: float, rng: np.random.Generator) -> np.ndarray:
-    """Positions of about `count` pixels, evenly spread over each class's."""
-    members = [np.flatnonzero(targets == target) for target in np.unique(targets)]
-    steps = [max(round(len(own) * len(members) / count), 1) for own in members]
-    return np.concatenate(
-        [own[rng.integers(s) :: s] for own, s in zip(members, steps, strict=True)]
-    )
-
-
 def _standardised(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Inputs as (features + 1, pixels), and their means and spreads. Overwrites `features`."""
     mean = features.mean(axis=0)
     features -= mean
     spread = np.sqrt(np.einsum("ij,ij->j", features, features) / len(features))
-    spread += np.float32(1e-3) * spread.mean() + np.float32(1e-6)
+    spread += _LEAST_SPREAD * (spread.mean() + _LEAST_SPREAD)
     inputs = np.ones((features.shape[1] + 1, len(features)), np.float32)
     features /= spread
     for start in range(0, len(features), _TRANSPOSED_AT_ONCE):
@@ -118,9 +108,8 @@ def _standardised(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 
 def _balanced(targets: np.ndarray, classes: int) -> np.ndarray:
-    weights: np.ndarray = (
-        1 / (np.bincount(targets, minlength=classes) / len(targets) + _RARE)[targets]
-    )
+    shares = np.bincount(targets, minlength=classes) / len(targets)
+    weights = 1 / (shares[targets] + _RARE)
     return np.asarray(weights / weights.sum())
 
 
