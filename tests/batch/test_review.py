@@ -28,7 +28,7 @@ def test_images_that_do_not_fit_are_named_and_come_first(tmp_path, out, table):
     variants = {
         "like": unseen,
         "darker": unseen // 3,
-        "another order": unseen[..., ::-1],
+        "swapped": unseen[..., ::-1],
         "smaller": unseen[::3, ::3],
     }
     (folder := tmp_path / "photos").mkdir()

@@ -13,9 +13,9 @@ import numpy as np
 
 from ..images.appearance import Appearance
 
-_COLOUR_WEIGHT = 0.5  # colours alone are a poor judge, so their disagreement counts half
-_MISFIT_DOUBT = 0.3
-_WORTH_A_REASON = 0.3
+_COLOUR_WEIGHT = 0.75  # colours alone are a poor judge, so their disagreement counts less
+_MISFIT_DOUBT = 0.1  # little, since many such images get a good mask all the same
+_WORTH_A_REASON = 0.35
 _NEARLY_ALL = 0.99
 _MOST_SAMPLED = 2**13
 _LLOYD_ROUNDS = 4
@@ -27,6 +27,11 @@ _OTHER_MAGNIFICATION = 1.65
 _OTHER_BALANCE = 1.6
 _TELLING_BALANCE = 1.06  # channels that differ by less could be in any order
 _DARKEST = 0.02  # of the bright level: below that, ratios are noise
+
+_LARGER, _SMALLER = (
+    f"{size} structures than in the painted images (another magnification?)"
+    for size in ("larger", "smaller")
+)
 
 
 class Doubt(NamedTuple):
@@ -40,7 +45,7 @@ def doubt_of(
     labels: np.ndarray,
     classes: Mapping[int, str],
     uncertainty: np.ndarray | None = None,
-    misfit: str = "",
+    misfit: Sequence[str] = (),
 ) -> Doubt:
     """From a plane's (channels, Y, X) colours, its labels, and the classes but the background.
 
@@ -54,8 +59,10 @@ def doubt_of(
         lost = _expected_loss(labels, uncertainty, list(classes))
         causes = [(lost, "the model is unsure of many pixels")]
     causes.append((_COLOUR_WEIGHT * moved, "the outlines do not follow the image's colours"))
-    value = 1 - (1 - causes[0][0]) * (1 - causes[1][0]) * (1 - (_MISFIT_DOUBT if misfit else 0))
-    reasons = [misfit] if misfit else []
+    value = 1 - (1 - causes[0][0]) * (1 - causes[1][0])
+    if set(misfit) - {_LARGER, _SMALLER}:  # another size alone says nothing of the error
+        value += _MISFIT_DOUBT * (1 - value)
+    reasons = list(misfit)
     if absent := [name for label, name in classes.items() if label not in found]:
         reasons.append(f"no {' or '.join(absent[:3])} was found")
     elif np.isin(labels, [0, *classes]).mean() > _NEARLY_ALL:
@@ -65,11 +72,11 @@ def doubt_of(
     return Doubt(round(float(value), 4), "; ".join(reasons), bool(misfit))
 
 
-def misfit_of(seen: Appearance, painted: Sequence[Appearance], corrects_light: bool) -> str:
-    """How an image differs from the painted one that it is most like, or '' if it fits."""
+def misfit_of(seen: Appearance, painted: Sequence[Appearance], corrects_light: bool) -> list[str]:
+    """How an image differs from the painted one that it is most like. Empty if it fits."""
     limit = _OTHER_EXPOSURE_IF_CORRECTED if corrects_light else _OTHER_EXPOSURE
     by_image = [_differences(seen, known, limit) for known in painted]
-    return "; ".join(min(by_image, key=len, default=[]))
+    return min(by_image, key=len, default=[])
 
 
 def _differences(seen: Appearance, known: Appearance, exposure_limit: float) -> list[str]:
@@ -88,14 +95,13 @@ def _differences(seen: Appearance, known: Appearance, exposure_limit: float) -> 
     imbalance = _imbalance(new[1:], old[1:])
     best = min((_imbalance(new[1:, order], old[1:]) for order in _orders(new.shape[1])), default=9)
     if imbalance > np.log(_TELLING_BALANCE) and best < imbalance / 2:
-        found.append("its channels seem to be in another order than in the painted images")
+        found.append("channels swapped, it seems, against the painted images")
     elif imbalance > np.log(_OTHER_BALANCE):
-        found.append("its colours are unlike those of the painted images")
+        found.append("other colours than in the painted images")
     if seen.grain and known.grain:
         zoom = seen.grain / known.grain
         if max(zoom, 1 / zoom) > _OTHER_MAGNIFICATION:
-            size = "larger" if zoom > 1 else "smaller"
-            found.append(f"its structures are much {size} than in the painted images")
+            found.append(_LARGER if zoom > 1 else _SMALLER)
     return found
 
 

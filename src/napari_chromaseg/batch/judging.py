@@ -29,15 +29,15 @@ def judged(
     if not names or not preview.labels.any():
         return record
     uncertainty = _uncertainty(recipe, image, strokes, preview) if recipe.is_classifier else None
-    misfit = "" if strokes is not None else _misfit(recipe, image)
+    misfit = [] if strokes is not None else _misfit(recipe, image)
     doubt = doubt_of(preview.colours, preview.labels, foreground(names), uncertainty, misfit)
     return replace(record, doubt=doubt.value, reason=doubt.reason, is_misfit=doubt.is_misfit)
 
 
-def _misfit(recipe: Recipe, image: Image) -> str:
+def _misfit(recipe: Recipe, image: Image) -> list[str]:
     model = recipe.method.model
     if model is None or not model.signature.appearances:
-        return ""
+        return []
     corrects_light = getattr(getattr(model, "settings", None), "corrects_light", False)
     seen = Appearance.of(image, image.intensity_ratio or 1.0)
     return misfit_of(seen, model.signature.appearances, corrects_light)

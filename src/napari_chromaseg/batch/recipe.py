@@ -29,13 +29,13 @@ if TYPE_CHECKING:
 # Where a pixel size came from.
 FROM_FILE, STATED, FROM_PROJECT, REMEMBERED = "file", "stated", "project", "earlier run"
 
-_MODEL_ID_LENGTH = 12
+_MODEL_ID_LENGTH = 10
 _NOT_AN_IMAGE = ProjectImage("")
 
 
 def model_id(method: Method) -> str:
     """A short digest that tells one model, with its settings, from any other."""
-    return digest_of_values(method.settings)[:_MODEL_ID_LENGTH]
+    return "m" + digest_of_values(method.settings)[:_MODEL_ID_LENGTH]  # never read as a number
 
 
 class Recipe:

@@ -142,13 +142,20 @@ def headline(results: Results) -> str:
     """The main measure in a line or two: 'Plant (%): control 12.3 ± 4.1 (n = 8), drought ...'."""
     measure, values = next(iter(measures(results).items()), (None, []))
     groups = [
-        f"{group} {fmean(own):.4g}".lstrip()
-        + (f" ± {stdev(own):.2g}" if len(own) > 1 else "")
+        f"{group} {rounded(fmean(own))}".lstrip()
+        + (f" ± {rounded(stdev(own))}" if len(own) > 1 else "")
         + f" (n = {len(own)})"
         for group, own in by_group(values).items()
     ]
     more = ", …" if groups[_MOST_HEADLINE_GROUPS:] else ""
     return f"{measure.title}: {', '.join(groups[:_MOST_HEADLINE_GROUPS])}{more}" if measure else ""
+
+
+def rounded(value: float | None) -> str:
+    """For reading, not for tables."""
+    if value is None or math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _rows(result: Result, table: str) -> list[Row]:

@@ -1,11 +1,26 @@
 """How every hot loop is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _QuickCache(FunctionCache):
+    """numba's cache, without first loading the whole compiler, and scipy.linalg with it.
+
+    That takes longer than segmenting a photo. Code that is compiled already needs only the runtime.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 def kernel(function: Function) -> Function:
@@ -20,7 +35,7 @@ def kernel(function: Function) -> Function:
         "error_model": "numpy",
         "fastmath": {"contract", "nsz"},
     }
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the installation nor the home folder can hold a cache
-        return cast(Function, numba.njit(**options)(function))
+    compiled: Any = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # neither the installation nor the home folder can hold a cache
+        compiled._cache = _QuickCache(function)
+    return cast(Function, compiled)

@@ -23,7 +23,7 @@ _MOST_SUMMARY_ROWS = 200
 def report_html(results: Results, check: Any) -> str:
     """`check` is the summary of a spot check, or None."""
     pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    pages.filters |= {"number": _number, "data": _data_address, "counted": counted}
+    pages.filters |= {"number": tables.rounded, "data": _data_address, "counted": counted}
     template = pages.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     summary = tables.group_rows(results)
     return template.render(
@@ -86,12 +86,6 @@ def _text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-
-
-def _number(value: float | None) -> str:
-    if value is None or value != value:
-        return "–"
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _data_address(content: bytes, kind: str) -> str:

@@ -23,7 +23,9 @@ from ..layers.notes import notes_on
 
 _CHANNEL_COLOURS = ("blue", "green", "magenta", "yellow", "cyan", "red")  # as in the thumbnails
 _SETTLED_MILLISECONDS = 300
-_OUTLINED_UP_TO = 2**22  # pixels in a plane; napari draws larger outlines slowly
+_OUTLINED_UP_TO = 2048  # pixels a side; napari draws larger outlines slowly
+_SIDE_PER_LINE_PIXEL = 700
+_TINT = 0.45
 
 
 class Opened(NamedTuple):
@@ -183,8 +185,10 @@ class ResultView:
             self.opened and self.opened.result.classes == classes and layer in self._viewer.layers
         ):
             layer.colormap = class_colormap(classes.colours | clear)
-            is_small = math.prod(new.image.extent[1:]) <= _OUTLINED_UP_TO
-            layer.contour, layer.opacity = (2, 1) if is_small and classes.names else (0, 0.45)
+            side = math.isqrt(math.prod(new.image.extent[1:]))
+            is_outlined = side <= _OUTLINED_UP_TO and bool(classes.names)
+            layer.contour = 1 + side // _SIDE_PER_LINE_PIXEL if is_outlined else 0
+            layer.opacity = 1 if is_outlined else _TINT
 
     def _frame(self) -> None:
         """napari would fit the hidden layers too."""
