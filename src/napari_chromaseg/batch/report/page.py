@@ -2,11 +2,12 @@
 
 from base64 import b64encode
 from collections import Counter
-from importlib.resources import files
+from functools import cache
 from itertools import chain, zip_longest
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined, Template
 
 from ...io.tables import Row
 from ...project.review import EXCLUDED
@@ -22,11 +23,8 @@ _MOST_SUMMARY_ROWS = 200
 
 def report_html(results: Results, check: Any) -> str:
     """`check` is the summary of a spot check, or None."""
-    pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    pages.filters |= {"number": tables.rounded, "data": _data_address, "counted": counted}
-    template = pages.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     summary = tables.group_rows(results)
-    return template.render(
+    return _template().render(
         results=results,
         title=results.folder.resolve().parent.name + "/" + results.folder.resolve().name,
         states=Counter(result.state for result in results.images),
@@ -45,6 +43,19 @@ def report_html(results: Results, check: Any) -> str:
         methods=methods_paragraph(results),
         references=references(results),
     )
+
+
+@cache
+def _template() -> Template:
+    pages = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        bytecode_cache=FileSystemBytecodeCache(),  # compiling takes as long as segmenting a photo
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    pages.filters |= {"number": tables.rounded, "data": _data_address, "counted": counted}
+    return pages.get_template("report.html")
 
 
 def _overlays(results: Results) -> list[Result]:

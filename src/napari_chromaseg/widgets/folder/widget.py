@@ -13,10 +13,13 @@ from ...batch.results import Results, has_results
 from ...batch.run import BatchReport, run_batch
 from ...batch.tables import headline
 from ...errors import InputError
+from ...project.answers import Answers
 from ...project.project import IMAGES, MODEL, OPENED, SETTINGS
 from ...project.review import Review
 from ...project.training import needs_training
 from ..base import BaseWidget, mark_as_main
+from ..check.panel import CheckPanel
+from ..check.subjects import FolderSubject
 from ..controls import column, note
 from ..layers.source import Source
 from ..saving import SaveRow
@@ -49,13 +52,14 @@ class FolderWidget(BaseWidget):
         self.headline = note()
         self.headline.native.setStyleSheet("font-weight: bold")
         self.review = ReviewTab(self, self.upkeep, self._shows_painted_model)
+        self.check = CheckPanel(self, self._check_subject)
         self.publish = PublishTab(
             self, self.setup, self.upkeep, self._finished, lambda: self.review.grid.current
         )
         self.tabs = QTabWidget()
         self.tabs.setStyleSheet("QTabWidget::pane { border: 0; padding-top: 4px }")
-        pages = self.review.form, self.publish.form, self.setup.form
-        for page, name in zip(pages, ("Review", "Publish", "Settings"), strict=True):
+        pages = self.review.form, self.check, self.publish.form, self.setup.form
+        for page, name in zip(pages, ("Review", "Check", "Publish", "Settings"), strict=True):
             self.tabs.addTab(page.native, name)
         self._top = column(
             self.setup.images_row, self.setup.bit_depth_row, self.run_button, self.headline
@@ -70,6 +74,8 @@ class FolderWidget(BaseWidget):
         self.review.decided.connect(self._show_numbers)
         self.upkeep.changed.connect(self._show_numbers)
         self.upkeep.failed.connect(self.status.warn)
+        self.check.asking.connect(self._on_asking)
+        self.upkeep.outdated.connect(self.check.outdate)
         self.project.changed.connect(self._on_project_changed)
         self._on_project_changed(OPENED)
 
@@ -119,12 +125,12 @@ class FolderWidget(BaseWidget):
             raise InputError("There are no results yet. Click Run on folder.")
         return self.results
 
-    def _check_subject(self) -> Results:
+    def _check_subject(self) -> FolderSubject:
         results = self._finished()
         self.review.close()
         self.upkeep.flush()
         self.upkeep.wait_for_masks()
-        return results
+        return FolderSubject(results)
 
     def _shows_painted_model(self) -> bool:
         is_painted = self.results and self.results.made_by["method"] in _PAINTED_METHODS
@@ -172,6 +178,7 @@ class FolderWidget(BaseWidget):
             if self.results and not (results and results.folder == self.results.folder):
                 self.review.close()
             self.results = self.upkeep.latest_run = results
+            self.check.outdate()
         self.review.grid.show_results(results.by_doubt() if results else [])
 
     def _show_numbers(self) -> None:
@@ -246,7 +253,7 @@ class FolderWidget(BaseWidget):
         elif topic in (MODEL, SETTINGS):
             is_stale = self._has_another_model()
         else:
-            is_stale = topic not in (Review.key,) and not self.review.is_recording_edits
+            is_stale = topic not in (Review.key, Answers.key) and not self.review.is_recording_edits
         if is_stale and self.results and not self._is_out_of_date:
             self._is_out_of_date = True
             self._advise()
