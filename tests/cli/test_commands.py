@@ -14,6 +14,7 @@ from PIL import Image
 import napari_chromaseg as cs
 
 COMMANDS = ["demo", "gui", "quantize", "kmeans", "borders", "train", "segment", "evaluate"]
+COMMANDS += ["objects", "review", "check", "figure"]
 
 
 @pytest.fixture

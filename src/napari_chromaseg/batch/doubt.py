@@ -17,7 +17,7 @@ _COLOUR_WEIGHT = 0.75  # colours alone are a poor judge, so their disagreement c
 _MISFIT_DOUBT = 0.1  # little, since many such images get a good mask all the same
 _WORTH_A_REASON = 0.35
 _NEARLY_ALL = 0.99
-_MOST_SAMPLED = 2**13
+_MOST_SAMPLED = 2**11
 _LLOYD_ROUNDS = 4
 
 # The factors beyond which an image was clearly taken in another way.

@@ -58,7 +58,7 @@ class Result:
         record, decision = self.record, self.decision
         if self.excluded:
             return EXCLUDED
-        if self.failure or record is None:
+        if self.failure or record is None or not record.made_by:  # as in records of version 0.1
             return FAILED if self.failure else WAITING
         if decision and (decision.state, decision.digest) == (ACCEPTED, record.mask_digest):
             return ACCEPTED

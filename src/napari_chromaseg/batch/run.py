@@ -138,8 +138,7 @@ def completed(options: BatchOptions, project: Project) -> BatchOptions:
     review = project.get(Review)
     pattern = review.pattern if options.pattern is None else options.pattern
     if pattern is None:
-        sets = (image.paths for image in project.images if len(image.paths) > 1)
-        pattern = next(filter(None, (ImageRef.of_files(files).pattern for files in sets)), None)
+        pattern = next(filter(None, (i.ref and i.ref.pattern for i in project.images)), None)
     if options.groups is None:
         column = options.group_column or review.group_column
         options = replace(options, groups=review.groups, group_column=column)

@@ -3,6 +3,7 @@
 import signal
 import sys
 from collections.abc import Sequence
+from copy import copy
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ from .check import check
 from .console import fail, quick_process
 from .demo import demo, gui
 from .evaluate import evaluate
+from .objects import objects
 from .palettes import borders, kmeans, quantize
 from .review import figure, review
 from .segment import segment
@@ -33,6 +35,7 @@ for command in (
     borders,
     train,
     segment,
+    objects,
     review,
     check,
     figure,
@@ -58,6 +61,14 @@ def _chromaseg(
     """Segment images from a few painted strokes or by colour, and score the masks."""
 
 
+def _narrowed(arguments: Sequence[str]) -> typer.Typer:
+    """The app with just the command that is asked for, since each takes a while to build."""
+    narrowed, commands = copy(app), app.registered_commands
+    named = [c for c in commands if c.callback and c.callback.__name__ in arguments[:1]]
+    narrowed.registered_commands = named or commands
+    return narrowed
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its code."""
     for stream in (sys.stdout, sys.stderr):
@@ -66,7 +77,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with quick_process():
-            app(arguments, prog_name="chromaseg")
+            _narrowed(sys.argv[1:] if arguments is None else arguments)(
+                arguments, prog_name="chromaseg"
+            )
     except InputError as error:
         fail(str(error))
         sys.exit(1)

@@ -9,7 +9,6 @@ import typer
 
 from ..defaults import MAX_SEED
 from ..errors import InputError
-from .console import listed, note
 
 
 class FileFormat(StrEnum):
@@ -152,12 +151,3 @@ GroupColumn = Annotated[
 ResultsFolder = Annotated[
     Path, typer.Argument(metavar="RESULTS", help="The folder that a run wrote its results to.")
 ]
-
-
-def note_other_files(paths: list[Path]) -> None:
-    """Say what in the named folders is not taken as an image."""
-    from ..io.folders import is_folder, other_files
-
-    for folder in filter(is_folder, paths):
-        if names := [path.name for path in other_files(folder)]:
-            note(f"{folder}: passed over {listed(names)}, which cannot be read as images.")

@@ -24,11 +24,6 @@ def as_paths(paths: PathName | Iterable[PathName]) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
 
 
-def other_files(folder: Path) -> list[Path]:
-    """What is no image in a folder, but for tables and the system's own files."""
-    return [p for p in entries(folder) if not is_image(p) and p.suffix.lower() != ".csv"]
-
-
 def is_zarr(path: Path) -> bool:
     return any((path / marker).exists() for marker in _ZARR_MARKERS)
 

@@ -64,7 +64,11 @@ class ReviewTab:
         """Show a result on the canvas."""
         self.view.read_edits()
         is_shown = self.view.opened and self.view.opened.result is result
-        if result.failure or not result.record or (is_shown and not again):
+        if (
+            result.failure
+            or not (result.record and result.record.made_by)
+            or (is_shown and not again)
+        ):
             self._loader.cancel()
             if not is_shown:
                 self.view.close()
