@@ -24,6 +24,7 @@ def groups(names, rule, column=None):
     [
         "file,treatment,day\n007.png,dry,1\nb.tif,wet,2\n",
         "\ufefftreatment;file;day\r\ndry;7;1\r\n;;\r\nwet ; B ;2\r\n",
+        "When,What,Which\nday,Treatment,file\n1,dry,007\n2,wet,b\n",
         "Trial 3,,\n,,\nday,image,Group\n1,007,dry\n2,b,wet\n9,other,wet\n",
         'file\ttreatment\n"007.png"\t"dry"\nb.tif\twet\nb.tif\twet',
     ],

@@ -236,7 +236,7 @@ def test_an_interrupted_run_leaves_no_partial_file_and_resumes(
     Path("photos/c.png").unlink()
     process = start("segment model.chromaseg photos -o out")
     while process.poll() is None and not (
-        len(list(Path("out").glob("?.tif"))) == 2 and any(Path("out").glob(".chromaseg-draft*/*"))
+        len(list(Path("out").glob("?.tif"))) == 2 and any(Path("out").glob(".chromaseg-draft*"))
     ):
         time.sleep(0.002)
     process.send_signal(getattr(signal, name))

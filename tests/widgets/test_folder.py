@@ -135,7 +135,7 @@ def test_new_strokes_update_all_but_accepted_masks(dock, painter, viewer, click,
 
 def test_the_check_is_in_the_report_until_a_mask_changes(dock, photos, click, settle, qtbot):
     report = photos / "chromaseg-results" / "report.html"
-    dock.check.count.value = dock.check.count.min
+    dock.check.spot_count.value = dock.check.spot_count.min
     click(dock, "Check the number")
     while dock.check.spot is not None:
         qtbot.waitUntil(lambda: dock.check.question.picture is not None)

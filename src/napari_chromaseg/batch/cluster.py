@@ -24,7 +24,7 @@ def connected(address: str) -> Iterator[Any]:
         ) from error
     try:
         # Not the default client, so that small reads stay on this machine.
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(
             f"No dask scheduler answers at {address} ({cause(error)}). Check the address."
@@ -45,7 +45,7 @@ def stream_from(client: Any, result: TiledResult, tiles: Sequence[Tile]) -> Iter
         places[array.name, *position] = index
     graph = array.__dask_graph__().cull(set(places))
     # Nothing else holds the futures, so the cluster forgets each tile once it has been fetched.
-    arrivals = as_completed(client.get(graph, list(places), sync=False), loop=client.loop)
+    arrivals = as_completed(client.get(graph, list(places), sync=False), loop=client.loop)  # type: ignore[no-untyped-call]
     report(result.operation.stage, 0, len(places))
     for done, future in enumerate(arrivals, 1):
         yield places[future.key], future.result()

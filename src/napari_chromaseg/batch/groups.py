@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from ..errors import InputError
@@ -13,6 +14,7 @@ GROUP = "group"
 
 Labels = dict[str, str]  # an image's columns in the tables: its group, well, treatment...
 
+_USUAL_COLUMNS = [GROUP, "treatment", "condition", "genotype"]
 _WELL_AND_SITE = re.compile(r"(?:^|[_ -])(?P<well>[A-P][0-9]{2})[_ -]?[sf](?P<site>[0-9]+)")
 _PLATE_FIELD = re.compile(r"(?P<well>[A-P]/?[0-9]{1,2})/(?P<site>[0-9]+)")
 
@@ -59,22 +61,23 @@ def _well(image: ImageRef) -> Labels:
 
 
 def _from_sheet(images: Sequence[ImageRef], path: Path, column: str | None) -> list[Labels]:
-    header, rows = _read_sheet(path)
-    keys = [list(_keys(image)) for image in images]
+    rows, keys = _read_sheet(path), [list(_keys(image)) for image in images]
     known = {key for own in keys for key in own}
     # The column that names the images is the one that tells the most of them apart.
-    named = [len(known & {_key(row[i]) for row in rows}) for i in range(len(header))]
+    named = [len(known & set(map(_key, cells))) for cells in zip(*rows, strict=True)]
     if not any(named):
         raise InputError(
             f"{path}: no column names any of the images, such as {images[0].relative_name}. Give "
-            "the sheet a header, a column of file names or wells, and a column of groups."
+            "it a header in its first row, a column of file names or wells, and one of groups."
         )
     naming = named.index(max(named))
-    if _key(header[naming]) in known:
+    above = list(takewhile(lambda row: _key(row[naming]) not in known, rows))
+    if not above:
         raise InputError(f"{path}: it has no header. Add a first row such as: image,group")
+    wanted = [column.casefold()] if column else _USUAL_COLUMNS
+    header = next((row for row in above if {*wanted} & {*map(str.casefold, row)}), above[0])
     others = {name: i for i, name in enumerate(header) if name and i != naming}
-    wanted = (column or GROUP).casefold()
-    chosen = next((name for name in others if name.casefold() == wanted), None)
+    chosen = next((name for want in wanted for name in others if name.casefold() == want), None)
     if not others or (column and not chosen):
         raise InputError(
             f"{path}: it has no column '{column or GROUP}' to group by. Its first row has "
@@ -90,8 +93,8 @@ def _from_sheet(images: Sequence[ImageRef], path: Path, column: str | None) -> l
     return [next((by_key[key] for key in own if key in by_key), {GROUP: ""}) for own in keys]
 
 
-def _read_sheet(path: Path) -> tuple[list[str], list[list[str]]]:
-    """The header, which is the first row with two entries or more, and the rows below it."""
+def _read_sheet(path: Path) -> list[list[str]]:
+    """The rows that have two entries or more."""
     import pandas as pd
 
     try:
@@ -112,8 +115,10 @@ def _read_sheet(path: Path) -> tuple[list[str], list[list[str]]]:
     cells = ([" ".join(cell.split()) for cell in row] for row in table.fillna("").to_numpy())
     rows = [row for row in cells if sum(map(bool, row)) > 1]
     if len(rows) < 2:
-        raise InputError(f"{path}: a sample sheet needs a header, and rows of two columns or more.")
-    return rows[0], rows[1:]
+        raise InputError(
+            f"{path}: a sample sheet needs a header first, and then rows of two columns or more."
+        )
+    return rows
 
 
 def _keys(image: ImageRef) -> Iterator[str]:

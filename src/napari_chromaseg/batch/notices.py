@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .groups import is_sheet
+from .groups import GROUP, is_sheet, sheet_columns
 from .recipe import FROM_PROJECT, REMEMBERED
 from .results import CORRECTED, Result, Results
 
@@ -24,6 +24,10 @@ def notices(results: Results) -> Iterator[str]:
     if corrected := [result for result in counted if result.state == CORRECTED]:
         yield f"Masks with hand edits were kept, and measured as they are: {_names(corrected)}."
     is_from_sheet = options.groups and is_sheet(str(options.groups))
+    labels = [result.labels for result in results.images]
+    if is_from_sheet and len(columns := sheet_columns(labels)) > 1:
+        for column in [c for c in columns if all(o.get(c, "") == o[GROUP] for o in labels)][:1]:
+            yield f"The groups are those of the sample sheet's column '{column}'."
     if is_from_sheet and (missing := [result for result in counted if not result.group]):
         yield f"The sample sheet gives no group for {_names(missing)}."
     for path in results.outputs.backups:

@@ -41,7 +41,7 @@ class ObjectStep:
         from ..project.objects import edits_for
 
         own = self._project.find(ref.files, ref.series)
-        return edits_for(self._project, own and own.id, self._recipe.class_id, shape)
+        return edits_for(self._project, own.id if own else None, self._recipe.class_id, shape)
 
 
 def count_tables(found: "ObjectSet", frames: int) -> dict[str, list[Row]]:

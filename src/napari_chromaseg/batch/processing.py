@@ -31,7 +31,7 @@ class Processor:
     ) -> None:
         self._recipe, self._before_change, self._client = recipe, before_change, client
         self._regions = RegionSource(recipe.options.regions, recipe.project)
-        self._objects = recipe.objects and ObjectStep(recipe.objects, recipe.project)
+        self._objects = ObjectStep(recipe.objects, recipe.project) if recipe.objects else None
         self._digest = cache(digest)  # a hundred scenes may share one huge file
         self._large_turn = threading.Lock()
 

@@ -58,7 +58,7 @@ class RegionSource:
         from ..project.regions import regions_for
 
         own = self._project.find(ref.files, ref.series)
-        return regions_for(self._project, own and own.id)
+        return regions_for(self._project, own.id if own else None)
 
     def _file_for(self, ref: ImageRef, place: Path) -> Path:
         if not is_folder(place):

@@ -88,8 +88,9 @@ def record_edits(result: Result, project: Project, before: np.ndarray, after: np
 
 def named(results: Results, name: str) -> Result:
     """The result of the image with this name, with or without its folder and its extension."""
-    for names in (lambda r: [r.name], lambda r: [r.image.name, r.image.stem]):
-        found = [r for r in results.images if name.replace("\\", "/") in names(r)]
+    wanted = name.replace("\\", "/")
+    exact = [r for r in results.images if r.name == wanted]
+    for found in (exact, [r for r in results.images if wanted in (r.image.name, r.image.stem)]):
         if len(found) == 1:
             return found[0]
         if found:

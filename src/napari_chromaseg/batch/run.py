@@ -219,7 +219,7 @@ def _process_all(processor: Processor, outcome: BatchReport) -> None:
 
 
 def _bit_depth_error(error: BaseException | None) -> UnknownBitDepth | None:
-    while error and not isinstance(error, UnknownBitDepth):
+    while error is not None and not isinstance(error, UnknownBitDepth):
         error = error.__cause__
     return error
 

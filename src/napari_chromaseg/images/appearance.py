@@ -59,7 +59,7 @@ def _known(image: Image, stored: np.ndarray) -> np.ndarray:
 
 def _grain(*directions: np.ndarray) -> float:
     """The typical width of what stands out from its surroundings. Uneven light does not count."""
-    contrasts = []
+    contrasts: list[float] = []
     while len(contrasts) < len(_WIDTHS) and min(lines.shape[1] for lines in directions) >= 4:
         bends = (d[:, 2:] - 2 * d[:, 1:-1] + d[:, :-2] for d in directions)
         contrasts.append(sum(map(_mean_square, bends)))

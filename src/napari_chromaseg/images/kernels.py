@@ -20,7 +20,7 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+            return self._load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: Function) -> Function:
@@ -37,5 +37,5 @@ def kernel(function: Function) -> Function:
     }
     compiled: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # neither the installation nor the home folder can hold a cache
-        compiled._cache = _QuickCache(function)
+        compiled._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     return cast(Function, compiled)

@@ -53,16 +53,20 @@ class ThumbnailGrid(QListView):
 
     def show_results(self, results: list[Result]) -> None:
         """List them in this order. The current image and the scroll position stay."""
-        if results != self.results:
-            current, position = self.current, self.verticalScrollBar().value()
+        if results != self.results and (bar := self.verticalScrollBar()):
+            current, position = self.current, bar.value()
             self._is_filling = True
             self._model.replace(results)
             rows = (i for i, r in enumerate(results) if current and r.image == current.image)
             self.setCurrentIndex(self._model.index(next(rows, -1)))
-            self.doItemsLayout()
-            self.verticalScrollBar().setValue(position)
+            self.executeDelayedItemsLayout()
+            bar.setValue(position)
             self._is_filling = False
-        self.viewport().update()
+        self.redraw()
+
+    def redraw(self) -> None:
+        if viewport := self.viewport():
+            viewport.update()
 
     def step(self, by: int) -> bool:
         """Go to the next or the previous image, if there is one."""

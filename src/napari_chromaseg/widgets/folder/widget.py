@@ -70,7 +70,7 @@ class FolderWidget(BaseWidget):
         self._filling = QTimer(self.native)
         self._filling.timeout.connect(self._show_progress)
         self.jobs.busy_changed.connect(self._on_busy_changed)
-        self.setup.folders_changed.connect(self._load)
+        self.setup.folders_changed.connect(self._show_earlier_run)
         self.review.decided.connect(self._show_numbers)
         self.upkeep.changed.connect(self._show_numbers)
         self.upkeep.failed.connect(self.status.warn)
@@ -87,7 +87,7 @@ class FolderWidget(BaseWidget):
         """Take up the method, and the folder, of the dock that the user comes from."""
         self.setup.use(title, prepare)
         self._suggest_folder(source)
-        self._load()
+        self._show_earlier_run()
 
     def run(self) -> None:
         """Bring the folder's results up to date, in the background."""
@@ -145,7 +145,7 @@ class FolderWidget(BaseWidget):
         if paths := next((image.paths for image in images if image.paths), None):
             self.setup.images.value = str(paths[0].parent)
 
-    def _load(self) -> None:
+    def _show_earlier_run(self) -> None:
         """Show what an earlier run left in the chosen folder."""
         self.setup.show_pattern()
         folder = None
@@ -186,7 +186,7 @@ class FolderWidget(BaseWidget):
         self.headline.value = headline(results) if results and results.is_finished else ""
         self.headline.native.setHidden(not self.headline.value)
         self.publish.refresh(results)
-        self.review.grid.viewport().update()
+        self.review.grid.redraw()
 
     def _advise(self) -> None:
         mark_as_main(self.run_button, self.results is None or self._is_out_of_date)
@@ -246,7 +246,7 @@ class FolderWidget(BaseWidget):
                 self.setup.read_project()
                 self._suggest_folder(None)
                 self._show(None)
-                self._load()
+                self._show_earlier_run()
             return
         if topic == IMAGES:
             is_stale = self.project.typed_size != self._size_at_run
