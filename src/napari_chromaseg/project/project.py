@@ -30,7 +30,7 @@ CLASSES, MODEL, SETTINGS, OPENED = "classes", "model", "settings", "opened"
 
 # Other fields of an image follow from its file or its layers.
 _WORK_FIELDS = {"strokes", "edits", "chosen", "channels", "classes", "is_learnt_from"}
-_TRAINING_FIELDS = (_WORK_FIELDS - {"edits", "chosen"}) | {"axes", "spacing", "level"}
+_TRAINING_FIELDS = (_WORK_FIELDS - {"edits", "chosen"}) | {"axes", "spacing", "level", "pixels"}
 
 
 class Project:

@@ -8,11 +8,11 @@ from typing import TypeVar, cast
 
 from magicgui.widgets import Container, PushButton, Widget
 from napari import Viewer
-from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer, Signal
+from qtpy.QtCore import QEvent, QObject, QSize, Qt, Signal
 from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QScrollArea, QWidget
 
 from .controls import Folded, column, leave_wheel_to_the_form
-from .jobs import JobRunner, explained
+from .jobs import JobRunner, explained, single_shot
 from .status import Status
 from .workspace import workspace_of
 
@@ -134,9 +134,7 @@ class _Scroller(QScrollArea):
         self.setMinimumWidth(310)
         self.setWidget(content)
         self._wanted = content
-        self._laid_out = QTimer(self)
-        self._laid_out.setSingleShot(True)
-        self._laid_out.timeout.connect(self._reveal)
+        self._laid_out = single_shot(self, self._reveal)
 
     def reveal_soon(self, part: QWidget) -> None:
         self._wanted = part
@@ -158,13 +156,9 @@ class _DockWatcher(QObject):
     def __init__(self, widget: QWidget) -> None:
         super().__init__(widget)
         self._is_open = True
-        self._settled = QTimer(self)  # moving a dock also hides it, for a moment
-        self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self.close)
+        self._settled = single_shot(self, self.close)  # moving a dock also hides it, for a moment
         self._is_new = True
-        self._placed = QTimer(self)
-        self._placed.setSingleShot(True)
-        self._placed.timeout.connect(self._join_tabs)
+        self._placed = single_shot(self, self._join_tabs)
         widget.installEventFilter(self)
         if application := QApplication.instance():  # or a long job would outlive the window
             application.aboutToQuit.connect(self.close)

@@ -4,11 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from magicgui.widgets import Container, Label, LineEdit
 from napari.layers import Layer
 from psygnal import Signal
-from qtpy.QtCore import QTimer
 
 from ..errors import InputError
 from ..images.axes import CHANNEL, SPACE
@@ -16,12 +14,13 @@ from ..io.info import by_axis
 from ..project.project import OPENED, SETTINGS
 from .base import BaseWidget
 from .controls import Choice, Folded, LayerChoice, TickList, column, labelled, note, row
+from .evaluation.references import is_opened_mask
+from .jobs import single_shot
 from .layers.channels import is_input_image, possible_channels, sibling_channels
 from .layers.placement import PLACEMENT_EVENTS
 from .layers.records import recover_origins
 from .layers.source import Source, channel_layers, readings, source_of
 
-_SAMPLED_VALUES, _MOST_MASK_VALUES = 4096, 8
 _AXIS_WORDS = {"T": "time", "P": "position", "Z": "depth", "C": "channels", "S": "colours"}
 _MASK_NAME = re.compile(r"(?i)(^|[^a-z])(masks?|labels?|reference|truth|gt|seg\w*)([^a-z]|$)")
 _UNITS = (None, "nm", "µm", "mm", "cm", "m")
@@ -61,9 +60,7 @@ class ImagePicker(Container):
         self.margins = (0, 0, 0, 0)
 
         # Split channels arrive one layer at a time.
-        self._settled = QTimer(self.native)
-        self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self.refresh)
+        self._settled = single_shot(self.native, self.refresh)
         self._connect()
         if likeliest := self._likeliest_layer():
             self.layer.value = likeliest
@@ -102,11 +99,12 @@ class ImagePicker(Container):
         selection = self._viewer.layers.selection.active
         under = selection and self._workspace.image_under(selection)
         active = under.layer if under else selection
-        return min(
-            self.layer.choices,
-            key=lambda layer: (_looks_like_a_mask(layer), layer is not active),
-            default=None,
-        )
+
+        def rank(layer: Layer) -> tuple[bool, bool]:
+            is_mask = bool(_MASK_NAME.search(layer.name)) or is_opened_mask(self._viewer, layer)
+            return is_mask, layer is not active
+
+        return min(self.layer.choices, key=rank, default=None)
 
     def _show_bit_depth(self, topic: str) -> None:
         if topic in (OPENED, SETTINGS):
@@ -251,14 +249,6 @@ class ImagePicker(Container):
             if (spacing, self.unit.value) != (shown, source.unit):
                 self._workspace.set_pixel_size(source, spacing or None, self.unit.value)
         self._show_spacing(self.source or source)
-
-
-def _looks_like_a_mask(layer: Layer) -> bool:
-    if _MASK_NAME.search(layer.name) or layer.dtype == bool:
-        return True
-    is_plain = isinstance(layer.data, np.ndarray) and not layer.rgb
-    sample = layer.data.flat[:: max(layer.data.size // _SAMPLED_VALUES, 1) | 1] if is_plain else ()
-    return 0 < len(np.unique(sample)) <= _MOST_MASK_VALUES
 
 
 def _axes_text(axes: str, source: Source) -> str:

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from qtpy.QtCore import QObject, Qt, Signal
+from qtpy.QtCore import QObject, Qt, QTimer, Signal
 
 from ..errors import Cancelled, InputError
 from ..progress import watching
@@ -125,6 +125,14 @@ class JobRunner(QObject):
         if self._busy != (self._current is not None):
             self._busy = not self._busy
             self.busy_changed.emit(self._busy)
+
+
+def single_shot(parent: QObject | None, call: Callable[[], object]) -> QTimer:
+    """A timer that calls once after each `start`, by default as soon as Qt is idle."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.timeout.connect(call)
+    return timer
 
 
 def explained(error: Exception) -> str:

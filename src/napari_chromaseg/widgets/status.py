@@ -1,11 +1,11 @@
 """The line at the top of every widget: the next step or a problem, progress, and Cancel."""
 
 from magicgui.widgets import Container, PushButton
-from qtpy.QtCore import Qt, QTimer
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QProgressBar
 
 from .controls import note, row
-from .jobs import JobRunner
+from .jobs import JobRunner, single_shot
 
 _QUIET_MILLISECONDS = 500  # shorter work shows no bar, which would only flicker
 
@@ -33,9 +33,7 @@ class Status(Container):
         self.margins = (0, 0, 4, 0)
         self.native.layout().setSpacing(2)
         self._activity.hide()
-        self._delay = QTimer(self.native)
-        self._delay.setSingleShot(True)
-        self._delay.timeout.connect(self._activity.native.show)
+        self._delay = single_shot(self.native, self._activity.native.show)
 
     @property
     def text(self) -> str:

@@ -256,3 +256,25 @@ def test_a_random_walk_keeps_every_stroke(widget, viewer, photos, click, settle,
     for path, labels in truth.items():
         assert_array_equal(saved.get(path.name, 0), labels)
     assert load_project(file).classes.names == project.classes.names == names
+
+
+def test_layers_too_large_to_hold_densely_keep_strokes_and_edits(
+    widget, viewer, scene, settle, monkeypatch
+):
+    monkeypatch.setattr("napari_chromaseg.widgets.layers.arrays._DENSE_UP_TO", 0)
+    monkeypatch.setattr("napari_chromaseg.widgets.workspace.strokes_layers._READ_AT_ONCE", 0)
+    viewer.add_image(scene(shape=(5, 64, 90))[0], name="film", axis_labels=("t", "y", "x"))
+    strokes = widget.ready_to_paint()
+    strokes.paint((2, 30, 15), 1)
+    strokes.paint((2, 30, 45), 2)
+    settle(widget)
+    mask = viewer.layers["film mask"]
+    assert not isinstance(mask.data, np.ndarray) and not isinstance(strokes.data, np.ndarray)
+    before = mask.data[:]
+    mask.paint((4, 50, 10), 2)
+    edited = np.flatnonzero(mask.data[:] != before)
+    strokes.paint((0, 30, 75), 3)
+    settle(widget)
+    assert (mask.data[4, 50, 10], mask.data[4, 30, 75]) == (2, 3)
+    assert_array_equal(widget.strokes.image.edits.indices, edited)
+    assert_array_equal(widget.strokes.image.strokes.dense(), strokes.data[:])

@@ -137,3 +137,17 @@ def test_units_are_converted_as_napari_does(viewer):
     viewer.scene.camera.zoom = max(viewer.canvas.size) / (10 * 500)
     view = view_of(viewer, source)
     assert view["Z"] == (5, 6) and 14 <= view["X"][0] < 20 < view["X"][1] <= 27
+
+
+def test_the_dock_leads_on_to_the_check_the_objects_and_the_folder(work, viewer, click, settle):
+    for button, name in [
+        ("Check", "Evaluation"),
+        ("Next: Objects", "Objects"),
+        ("Next: Folder", "Folder"),
+    ]:
+        click(work.widget, button)
+        assert not work.widget.status.is_problem, work.widget.status.text
+        settle(dock := viewer.window.dock_widgets[f"{name} (Chromaseg)"])
+        dock.stop()
+    assert viewer.window.dock_widgets["Objects (Chromaseg)"].mask.value is work.mask
+    assert work.widget.project.model is work.widget.model

@@ -49,8 +49,10 @@ class Bindings:
                 if group != layers:  # more of its channels have arrived
                     self.bind(image_id, layers)
                 return self.project.image(image_id)
+        files = set(files_of(layers).paths)
         for image in self.project.images:
-            if image.id not in bound and shows(layers, image):
+            may_be = not (files and image.paths) or files == set(image.paths)
+            if may_be and image.id not in bound and shows(layers, image):
                 if self._are_shown(layers):
                     self.bind(image.id, layers)
                     self.returned.add(image.id)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Layer
-from qtpy.QtCore import QTimer
 
 from ...images.axes import Shape
 from ...images.tiles import Index
 from ...project.edits import Edits, nothing, overlaid, selected
 from ...project.project import EDITS, Project
+from ..jobs import single_shot
 from .arrays import copy_of, edits_in, put_values, values_at
 from .notes import notes_on
 
@@ -38,8 +38,7 @@ class HandEdits:
         self._shape = shape or tuple(layer.data.shape)
         self._shown = nothing(Edits, tuple(layer.data.shape))
         self._is_changed = self._was_painted = False
-        self._soon = QTimer(singleShot=True, interval=0)  # type: ignore[call-overload]
-        self._soon.timeout.connect(self.read)
+        self._soon = single_shot(None, self.read)
         notes_on(layer).hand_edits = self
         layer.events.paint.connect(self.expect_change)
         layer.events.data.connect(self.expect_change)

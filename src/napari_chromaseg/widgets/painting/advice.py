@@ -1,6 +1,7 @@
 """What the status line proposes as the next step."""
 
 from ...learning.classifier import PixelClassifier
+from ..workspace import Workspace
 from .class_panel import ClassPanel
 
 OPEN_AN_IMAGE = "Open an image (File > Open File(s), or File > Open Sample), or a saved project."
@@ -40,3 +41,10 @@ def improve(can_paint: bool, is_learnt_from: bool, is_painted: bool, is_preview:
     if not is_painted:
         return "Nothing is painted, so the last model was applied. New strokes train a new one."
     return "Paint where the mask is wrong, or click Paint here next. When it is right, save it."
+
+
+def no_recovery(workspace: Workspace) -> str | None:
+    problem = workspace.keeper.recovery.problem
+    if problem and workspace.project.has_unsaved_work:
+        return f"Save the project: no copy for recovery can be kept. {problem}"
+    return None

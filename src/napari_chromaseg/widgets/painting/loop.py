@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from qtpy.QtCore import QObject, Qt, QTimer, Signal
+from qtpy.QtCore import QObject, Qt, Signal
 
 from ...images.depth import UnknownBitDepth
 from ...learning.classifier import PixelClassifier
@@ -15,7 +15,7 @@ from ...project.training import TrainingSet
 from ..base import BaseWidget
 from ..filling import Filler, Task
 from ..image_picker import ImagePicker
-from ..jobs import explained
+from ..jobs import explained, single_shot
 from ..layers.notes import notes_on
 from ..layers.outputs import OUT_OF_DATE, UPDATING, Output
 from ..layers.source import Source
@@ -66,9 +66,7 @@ class Loop(QObject):
         self._is_remark_ahead = False  # it is about a change that has yet to be read
         self._bit_depths: dict[str, int] = {}  # to choose from, if the last failure asks for one
         self.is_running = True
-        self._soon = QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._check)
+        self._soon = single_shot(self, self._check)
         host.jobs.failed.connect(self._on_failed)
         self._hurried.connect(self._check_ahead, Qt.ConnectionType.QueuedConnection)
         strokes.touched.connect(self.check_soon)
@@ -107,8 +105,8 @@ class Loop(QObject):
 
     def take_model(self) -> None:
         """Go on with the project's model, as it came from a file."""
-        model, is_current = self._project.model, self._project.is_model_current
         training = self._read_form()
+        model, is_current = self._project.model, self._project.is_model_current
         if isinstance(model, PixelClassifier) and model.kind == training.settings.method:
             learnt = training if is_current else replace(training, strokes=())
             self.trainer.trained = Trained(model, learnt, is_opened=True)
@@ -307,8 +305,8 @@ class Loop(QObject):
             output.outdate()
 
     def _say(self, text: str, is_problem: bool = False) -> None:
-        question = self._strokes.question
-        self._status.tell(*((question, True) if question else self._remark or (text, is_problem)))
+        urgent = self._strokes.question or advice.no_recovery(self._host.workspace)
+        self._status.tell(*((urgent, True) if urgent else self._remark or (text, is_problem)))
 
     def _share_classes(self) -> None:
         model, source, last = self.trainer.model, self._picker.source, self._last

@@ -8,7 +8,6 @@ import numpy as np
 from napari import Viewer
 from napari.layers import Labels, Layer
 from psygnal import Signal
-from qtpy.QtCore import QTimer
 
 from ...errors import InputError
 from ...images.axes import Shape
@@ -16,7 +15,7 @@ from ...learning.strokes import Strokes
 from ...project.classes import Classes
 from ...project.edits import nothing, overlaid, selected
 from ...project.project import CLASSES, IMAGES, STROKES, Project
-from ..jobs import JobRunner
+from ..jobs import JobRunner, single_shot
 from ..layers.arrays import paintable, strokes_in
 from ..layers.bindings import bindings_of
 from ..layers.colours import class_colormap, classes_in, show_classes
@@ -56,8 +55,7 @@ class StrokesLayers:
         self._changed: set[str] = set()
         self._is_colouring = False
         self._reader = JobRunner()
-        self._soon = QTimer(self._reader, singleShot=True, interval=0)  # type: ignore[call-overload]
-        self._soon.timeout.connect(self.read_changed)
+        self._soon = single_shot(self._reader, self.read_changed)
         viewer.layers.events.removed.connect(self._on_removed, position="first")
         project.changed.connect(self._on_project_changed)
 

@@ -10,6 +10,7 @@ from psygnal import Signal
 
 from ...project.image import ProjectImage
 from ...project.project import Project
+from ..evaluation.references import let_picture_through
 from ..layers.bindings import bindings_of, shows
 from ..layers.channels import is_input_image
 from ..layers.notes import attached, notes_on
@@ -42,6 +43,9 @@ class Workspace:
         self._split_layers = SplitLayers(viewer.layers)
         self._sizes = PixelSizes(viewer)
         viewer.layers.events.removing.connect(self._on_removing)
+        viewer.layers.events.inserted.connect(self._on_inserted)
+        for layer in viewer.layers:
+            let_picture_through(viewer, layer)
 
     @property
     def busy(self) -> bool:
@@ -182,6 +186,9 @@ class Workspace:
         image = replace(after, id=work.id, strokes=work.strokes, edits=work.edits)
         self.bindings.bind(self.project.add(replace(image, is_learnt_from=True)).id, source.layers)
         self.bindings.returned.add(image.id)
+
+    def _on_inserted(self, event: Any) -> None:
+        let_picture_through(self.viewer, event.value)
 
     def _on_removing(self, event: Any) -> None:
         layer = self.viewer.layers[event.index]
