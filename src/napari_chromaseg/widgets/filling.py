@@ -70,10 +70,10 @@ class Task:
 
     def compute(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
         """The values of as many of these tiles as make a short wait."""
-        size = math.prod(self.plan.tiles[0].shape)
+        sizes = np.diff(self._bounds[numbers]).prod(axis=(1, 2))
         # napari redraws a whole plane after each batch, so a large plane gets few of them.
         pixels = max(_PIXELS_PER_BATCH, math.prod(self.plan.image.extent[1:]) // _BATCHES_PER_PLANE)
-        chosen = numbers[: max(pixels // size, thread_count())].tolist()
+        chosen = numbers[: max((sizes.cumsum() <= pixels).sum(), thread_count())].tolist()
         stream = self.plan.stream([self.plan.tiles[number] for number in chosen])
         return {number: values for number, (_, values) in zip(chosen, stream, strict=True)}
 

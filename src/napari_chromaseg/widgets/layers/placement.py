@@ -1,7 +1,8 @@
 """Where a layer lies in napari's world, and whether two layers lie on each other."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -50,7 +51,7 @@ class Placement:
             np.array(options["rotate"], float),
             shear,
             np.array(options["affine"], float),
-            tuple(map(str, options["units"])),
+            tuple(map(_unit_name, options["units"])),
             tuple(options["axis_labels"]),
         )
 
@@ -83,11 +84,11 @@ class Placement:
         centre = self.rotate @ self.shear @ (self.scale * (np.array(factors) - 1) / 2)
         return replace(self, scale=self.scale * factors, translate=self.translate + centre)
 
-    def in_units(self, units: Sequence[object] | None) -> "Placement":
+    def in_units(self, units: Sequence[Hashable] | None) -> "Placement":
         """The same place, measured in other units. Those of another kind count as equal."""
         if units is None:
             return self
-        wanted = tuple(map(str, units))[-len(self.units) :]
+        wanted = tuple(map(_unit_name, units))[-len(self.units) :]
         if wanted == self.units or len(wanted) < len(self.units):
             return self
         factors = list(map(_conversion, self.units, wanted))
@@ -116,6 +117,11 @@ class Placement:
         corners = np.array(list(product(*((-0.5, n - 0.5) for n in shape))))
         other = other.in_units(self.units)
         return bool(np.abs(other.to_pixels(self.to_world(corners)) - corners).max() < _TOLERANCE)
+
+
+@cache
+def _unit_name(unit: Hashable) -> str:
+    return str(unit)  # slow for pint's units
 
 
 def _conversion(unit: str, wanted: str) -> float:

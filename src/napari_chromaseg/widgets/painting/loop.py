@@ -65,6 +65,7 @@ class Loop(QObject):
         self._remark: tuple[str, bool] | None = None
         self._is_remark_ahead = False  # it is about a change that has yet to be read
         self._bit_depths: dict[str, int] = {}  # to choose from, if the last failure asks for one
+        self._is_form_read = False  # so that a stroke need not wait for that
         self.is_running = True
         self._soon = single_shot(self, self._check)
         host.jobs.failed.connect(self._on_failed)
@@ -83,7 +84,8 @@ class Loop(QObject):
     def training_set(self) -> TrainingSet:
         """The form and the layers as they are now."""
         self._host.workspace.strokes.read_all()
-        return self._read_form()
+        self._read_form()
+        return TrainingSet.of(self._project, self._settings())
 
     def subject(self, source: Source) -> Subject:
         image = self._host.workspace.find(source)
@@ -105,7 +107,7 @@ class Loop(QObject):
 
     def take_model(self) -> None:
         """Go on with the project's model, as it came from a file."""
-        training = self._read_form()
+        training = self.training_set()
         model, is_current = self._project.model, self._project.is_model_current
         if isinstance(model, PixelClassifier) and model.kind == training.settings.method:
             learnt = training if is_current else replace(training, strokes=())
@@ -123,8 +125,8 @@ class Loop(QObject):
             self.restart()
 
     def check_soon(self) -> None:
-        if self.is_running:
-            self._soon.start(0)
+        self._is_form_read = False
+        self._check_strokes_soon()
 
     def segment(self) -> None:
         """Train if need be and fill the whole mask, whether or not Live update is on."""
@@ -134,7 +136,7 @@ class Loop(QObject):
                 if not shown.is_lazy:
                     notes_on(shown.layer).derived.clear()
         self._host.workspace.strokes.read_all()
-        self._is_asked, self._remark = True, None
+        self._is_asked, self._remark, self._is_form_read = True, None, False
         self._check()
 
     def restart(self) -> None:
@@ -174,15 +176,21 @@ class Loop(QObject):
             self._last = None  # the advice names classes
         elif topic == EDITS and self.is_running:
             self.remark(advice.MASK_EDITED)
-        if topic in (STROKES, IMAGES, CLASSES, SETTINGS, OPENED):
+        if topic in (IMAGES, CLASSES, SETTINGS, OPENED):
             self.check_soon()
+        elif topic == STROKES:
+            self._check_strokes_soon()
 
     def _on_classes_remarked(self, text: str) -> None:
         self._is_remark_ahead = self._soon.isActive()
         self.remark(text)
 
+    def _check_strokes_soon(self) -> None:
+        if self.is_running:
+            self._soon.start(0)
+
     def _on_stroke_ended(self) -> None:
-        self.check_soon()
+        self._check_strokes_soon()
         self._hurried.emit()
 
     def _check_ahead(self) -> None:
@@ -191,18 +199,21 @@ class Loop(QObject):
             self._check()
             self._host.jobs.wait(_HEAD_START_SECONDS)
 
-    def _read_form(self) -> TrainingSet:
+    def _read_form(self) -> None:
         self._picker.refresh()
         self._strokes.refresh()
         self._strokes.check_alignment()
-        return TrainingSet.of(self._project, self._settings())
 
     def _check(self) -> None:
         try:
             if not self._host.workspace.strokes.read_changed():
                 self._soon.stop()  # until they have been read
                 return
-            training = self._read_form()
+            if not self._is_form_read:
+                self._read_form()
+                self._is_form_read = True
+                self.checked.emit()
+            training = TrainingSet.of(self._project, self._settings())
             self._soon.stop()
             self._classes.refresh(training.counts())
             if source := self._picker.source:
@@ -225,7 +236,6 @@ class Loop(QObject):
         self.halted.emit()
 
     def _answer(self, training: TrainingSet, source: Source) -> None:
-        self.checked.emit()
         strokes, subject = self._strokes, self.subject(source)
         layers = (strokes.can_paint, strokes.is_learnt_from)
         request = _Request(training, subject, self._overlays.wanted, layers, strokes.question)

@@ -45,7 +45,6 @@ class StrokesLayers:
     """What is painted on a layer goes into the project, and the other way round."""
 
     touched = Signal()  # a layer may have changed
-    stroke_begun = Signal()
     stroke_ended = Signal()
 
     def __init__(self, viewer: Viewer, project: Project) -> None:
@@ -93,19 +92,21 @@ class StrokesLayers:
         own = self._last_read[image_id] = _read(layer, source.label_shape)
         self._layers[image_id] = layer
         notes_on(layer).was_considered = True
-        for name in ("labels_update", "paint", "set_data", "data", *PLACEMENT_EVENTS):
+        for name in ("paint", "set_data", "data", *PLACEMENT_EVENTS):
             getattr(layer.events, name).connect(self._on_layer_event)
         layer.events.colormap.connect(self._on_recoloured)
         strokes = overlaid(hidden, own) if hidden and hidden.shape == own.shape else own
         self._project.update(image_id, strokes=strokes)
         self._on_project_changed(STROKES)
         self._on_project_changed(CLASSES)
+        self.touched.emit()
 
     def release(self, image_id: str | None) -> None:
         """Stop following an image's layer. The project keeps the strokes, and so does the layer."""
         if image_id in self._layers:
             self._read_now(image_id)
             del self._layers[image_id], self._last_read[image_id]
+            self.touched.emit()
 
     def release_all(self) -> None:
         for image_id, layer in list(self._layers.items()):
@@ -197,9 +198,6 @@ class StrokesLayers:
     def _on_layer_event(self, event: Any) -> None:
         """napari sends `paint` before or after the pixels change, and only `set_data` for undo."""
         if (image_id := self.image_id_of(event.source)) is None:
-            return
-        if event.type == "labels_update":
-            self.stroke_begun.emit()
             return
         self._changed.add(image_id)
         self._reader.cancel()
