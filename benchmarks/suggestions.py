@@ -1,9 +1,9 @@
-"""How many strokes a simulated user needs with "Paint here next", and painting at random.
+"""How good a simulated user's mask gets with "Paint here next", and painting at random.
 
     python benchmarks/suggestions.py DATA
 
-Both start from one dab in each class, and add dabs of the true class. The goal on an image is 95%
-of the IoU that a model trained on its complete mask reaches.
+Both start from one dab in each class, and add six rounds of four dabs of the true class, on the
+middle of each image. The score is the mean IoU after each round.
 """
 
 import argparse
@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from inputs import object_iou, read_set, set_names
+from inputs import Labelled, object_iou, read_set, set_names
 from skimage.draw import disk
 
 import napari_chromaseg as cs
 from napari_chromaseg.learning.suggestions import suggest_places
 
-RADIUS = 4
-MOST_STROKES = 40
+RADIUS, SIDE = 4, 512
+ROUNDS, DABS = 6, 4
 
 
 def anywhere(region, rng):
@@ -26,54 +26,50 @@ def anywhere(region, rng):
 
 
 def suggested(model, case, strokes, rng):
-    return suggest_places(model, [case.image], [strokes], count=1)[0].position
+    return [place.position for place in suggest_places(model, [case.image], [strokes], DABS)]
 
 
 def at_random(model, case, strokes, rng):
-    return anywhere(strokes == 0, rng)
+    return [anywhere(strokes == 0, rng) for _ in range(DABS)]
 
 
-def in_a_random_class(model, case, strokes, rng):
-    return anywhere(case.mask == rng.choice(np.unique(case.mask)), rng)
+def middle(case):
+    starts = [max(size - SIDE, 0) // 2 for size in case.mask.shape]
+    return Labelled(*(part[tuple(slice(i, i + SIDE) for i in starts)] for part in case))
 
 
-def paint(case, choose, goal, seed):
-    """The strokes needed to reach `goal`, up to the limit, and the IoU at that limit."""
+def paint(case, choose, seed):
     rng, strokes = np.random.default_rng(seed), np.zeros_like(case.mask)
 
-    def dab(place):
-        pixels = disk(place, RADIUS, shape=strokes.shape)
-        own = case.mask[pixels] == case.mask[place]
-        strokes[pixels[0][own], pixels[1][own]] = case.mask[place]
+    def trained_after(places):
+        for place in places:
+            pixels = disk(place, RADIUS, shape=strokes.shape)
+            own = case.mask[pixels] == case.mask[place]
+            strokes[pixels[0][own], pixels[1][own]] = case.mask[place]
+        return cs.PixelClassifier().fit(case.image, strokes, labels_are="strokes")
 
-    classes = np.unique(case.mask)
-    for label in classes:
-        dab(anywhere(case.mask == label, rng))
-    needed = MOST_STROKES
-    for count in range(len(classes), MOST_STROKES + 1):
-        model = cs.PixelClassifier().fit(case.image, strokes)
-        if (iou := object_iou(model.predict(case.image), case.mask)) >= goal:
-            needed = min(needed, count)
-        dab(choose(model, case, strokes, rng))
-    return {"strokes": needed, "reached": needed < MOST_STROKES, "last IoU": iou}
+    model = trained_after([anywhere(case.mask == label, rng) for label in np.unique(case.mask)])
+    scores = []
+    for _ in range(ROUNDS):
+        model = trained_after(choose(model, case, strokes, rng))
+        scores.append(object_iou(model.predict(case.image), case.mask))
+    return {"mean IoU": np.mean(scores), "last IoU": scores[-1]}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
-    parser.add_argument("--images", type=int, default=3, help="of each set")
+    parser.add_argument("--images", type=int, nargs="+", default=[0, 1, 2, 3], help="of each set")
     arguments = parser.parse_args()
     rows = []
     for name in set_names(arguments.data):
-        for seed, case in enumerate(read_set(arguments.data, name)[: arguments.images]):
-            best = cs.PixelClassifier().fit(case.image, case.mask).predict(case.image)
-            goal = 0.95 * object_iou(best, case.mask)
-            for choose in (suggested, at_random, in_a_random_class):
-                rows.append(
-                    {"set": name, "user": choose.__name__} | paint(case, choose, goal, seed)
-                )
+        cases = read_set(arguments.data, name)
+        for number in arguments.images:
+            for choose in (suggested, at_random):
+                scores = paint(middle(cases[number]), choose, number)
+                rows.append({"set": name, "user": choose.__name__} | scores)
     table = pd.DataFrame(rows)
-    print(table.groupby(["set", "user"]).mean().unstack().round(2).to_string())
+    print(table.groupby(["set", "user"]).mean().unstack().round(3).to_string())
     print(table.drop(columns="set").groupby("user").mean().round(3).to_string())
 
 
