@@ -10,6 +10,7 @@ import napari_chromaseg as cs
 from napari_chromaseg.images.image import as_image
 from napari_chromaseg.palettes.grouping import inherited_classes, plan_classes
 from napari_chromaseg.palettes.nearest import nearest
+from napari_chromaseg.palettes.one_pass import OnePass
 
 DEFAULTS = {"kmeans": lambda: cs.KMeans(5), "larfsom": lambda: cs.Larfsom(1.65)}
 ALL = {**DEFAULTS, "paper": lambda: cs.Larfsom.paper(1.65)}
@@ -172,3 +173,17 @@ def test_clusters_become_classes(photo):
     np.testing.assert_array_equal(mask, np.array([0, 2, 0, 7, 2])[model.predict(photo)])
     old, new = np.array([[0.0], [100.0]]), np.array([[5.0], [40.0], [90.0]])
     assert inherited_classes(old, [3, 1], new) == [3, 3, 1]
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_one_pass_gives_what_the_separate_calls_give(photo, has_gaps):
+    pixels = np.moveaxis(np.tile(photo, (5, 1, 1)), 2, 0)
+    if has_gaps:
+        pixels = np.where(np.arange(pixels.shape[-1]) < 20, np.nan, pixels / 255)
+    image = as_image(pixels, "CYX", channels=[2, 0])
+    model = cs.KMeans(5).fit(image)
+    shared = OnePass(model, image)
+    np.testing.assert_array_equal(shared.labels.compute(), model.predict(image))
+    np.testing.assert_array_equal(shared.quantized.compute(), model.quantize(image))
+    for found, expected in zip(shared.measure(), model.measure(image), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-6)

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..images.axes import SPACE
 from ..images.image import Image, as_image
 from ..images.tiles import Operation, TiledResult
-from .larfsom import Larfsom
+from .larfsom import Larfsom, RoughLarfsom
 from .mapping import Palette
 from .palette import PaletteModel
 from .published_borders import published_rule
@@ -61,7 +61,8 @@ def plan_borders(
     seed: int = SEED,
 ) -> TiledResult:
     """`rbf_borders`, uncomputed."""
-    checked, colours = border_palette(image, palette, axes, spacing, channels, seed)
+    is_tuned = alpha is None and p is None
+    checked, colours = border_palette(image, palette, axes, spacing, channels, seed, is_tuned)
     return TiledResult(checked, border_rule(checked, colours, alpha, p, directions))
 
 
@@ -84,11 +85,15 @@ def border_palette(
     spacing: Sequence[float] | None,
     channels: Sequence[int] | None,
     seed: int,
+    is_tuned: bool,
 ) -> tuple[Image, Palette]:
     """The checked image and its colours: those of `palette`, or else its own."""
     if palette is None:
         image = as_image(image, axes, spacing, channels)
-        palette = Larfsom(BORDER_ACTIVITY_THRESHOLD, seed).fit(image)
+        # In a volume the objects are often too rare for a small sample.
+        palette = (RoughLarfsom if is_tuned and not image.is_volume else Larfsom)(
+            BORDER_ACTIVITY_THRESHOLD, seed
+        ).fit(image)
     elif not isinstance(palette, PaletteModel):
         raise InputError(
             f"The palette must be a fitted Larfsom or KMeans, not {type(palette).__name__}."

@@ -18,17 +18,20 @@ _TOLERANCE = 2e-3
 
 
 def grow(
-    block: np.ndarray, activity_threshold: float, rng: np.random.Generator
+    block: np.ndarray, activity_threshold: float, rng: np.random.Generator, trials: int = _MAPS
 ) -> tuple[np.ndarray, int]:
     """The nodes for float32 (channels, pixels), and the number of passes that it took."""
     # The threshold was made for the RGB cube. Any channels are given a diagonal as long as its.
     unit = np.sqrt(3 / (np.square(channel_spans(block)).sum() or 1))
     block = np.clip(block, -1, 2)  # or the spread among a few bright specks outweighs the rest
+    if trials == 1:
+        only = _grown(block, block[:, :1].T, activity_threshold, unit, rng)
+        return only.centres, only.passes
     maps = []
-    for number in range(_MAPS):
-        report("Growing the palette", number, _MAPS)
+    for number in range(trials):
+        report("Growing the palette", number, trials)
         maps.append(_grown(thinned(block, rng), block[:, :1].T, activity_threshold, unit, rng))
-    middle = sorted(maps, key=lambda grown: len(grown.centres))[_MAPS // 2]
+    middle = sorted(maps, key=lambda grown: len(grown.centres))[trials // 2]
     finished = _grown(block, middle.centres, activity_threshold, unit, rng)
     return finished.centres, middle.passes + finished.passes
 

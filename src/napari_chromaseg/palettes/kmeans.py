@@ -12,6 +12,7 @@ from .palette import PaletteModel
 from .settings import whole_number
 
 _SEARCHES = 2
+_SEARCHED_PER_CLUSTER, _SAMPLED_PER_CLUSTER = 1000, 6000  # pixels
 _EXTRA_CLUSTERS = (3, 2, 1, 1)
 _HASTY, _ROUGH, _FINE = 1e-2, 1e-3, 1e-4  # tolerances
 
@@ -35,6 +36,9 @@ class KMeans(PaletteModel):
     def from_state(cls, state: State) -> Self:
         return cls(state["n_clusters"], state["seed"])._restore(state)
 
+    def _sample_size(self, pixels: int) -> int:
+        return max(pixels // 8, _SAMPLED_PER_CLUSTER * self.n_clusters)
+
     def _learn(self, block: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
         found = _cluster(block, self.n_clusters, rng)
         return found.centres, found.passes
@@ -49,8 +53,8 @@ def cluster(colours: np.ndarray, n_clusters: int, rng: np.random.Generator) -> n
 def _cluster(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> Clustering:
     """Search on parts of the pixels, and judge and finish on all of them."""
     found = []
-    for _ in range(_SEARCHES):
-        centres = _search(thinned(block, rng), n_clusters, rng)
+    for _ in range(_SEARCHES if n_clusters > 2 else 1):  # two clusters have few local minima
+        centres = _search(thinned(block, rng, _SEARCHED_PER_CLUSTER * n_clusters), n_clusters, rng)
         found.append(settle(block, _grown(block, centres, n_clusters, rng), _ROUGH))
     best = min(found, key=lambda clustering: clustering.error)
     finished = settle(block, best.centres, _FINE)
@@ -60,7 +64,7 @@ def _cluster(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> Cl
 def _search(block: np.ndarray, n_clusters: int, rng: np.random.Generator) -> np.ndarray:
     """Lloyd's algorithm stops in local minima. Adding clusters and merging again leaves most."""
     best = _settled_once(block, n_clusters, rng)
-    for extra in _EXTRA_CLUSTERS:
+    for extra in _EXTRA_CLUSTERS[:n_clusters]:
         wider = _grown(block, best.centres, min(n_clusters + extra, MAX_CLUSTERS), rng)
         wider = settle(block, wider, _HASTY).centres
         trial = settle(block, _merged(block, wider, n_clusters), _ROUGH)

@@ -14,6 +14,8 @@ from .palette import PaletteModel, dark_to_bright
 from .published_larfsom import train
 from .settings import positive_number
 
+_ROUGH_THINNING, _FEWEST_ROUGH_PIXELS = 32, 2**11
+
 
 class Larfsom(PaletteModel):
     """The local adaptive receptive field self-organising map of Araújo and Costa.
@@ -79,6 +81,16 @@ class Larfsom(PaletteModel):
         order = dark_to_bright(nodes)
         self.links = _pairs(linked[np.ix_(order, order)])
         return Palette(nodes[order] * full_scale, nodes[order], intensity, full_scale)
+
+
+class RoughLarfsom(Larfsom):
+    """One map on fewer pixels: enough for automatic borders, which need only its extent."""
+
+    def _sample_size(self, pixels: int) -> int:
+        return max(pixels // _ROUGH_THINNING, _FEWEST_ROUGH_PIXELS)
+
+    def _learn(self, block: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+        return grow(block, self.activity_threshold, rng, trials=1)
 
 
 def _pairs(linked: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Mapping the pixels of a tile to a palette: labels, palette colours, and what is lost."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -55,12 +56,7 @@ class Palette:
     ) -> np.ndarray:
         """The block in palette colours, rounded where `dtype` holds whole numbers."""
         self._paint(block, interpolate)
-        if dtype.kind == "f":
-            return block
-        limits = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        # The largest 32- and 64-bit integers round up as float32, and would wrap around.
-        top = min(np.float32(limits[1]), np.float32(limits[1] * (1 - 2**-24)))
-        return np.rint(np.clip(block, limits[0], top, out=block), out=block)
+        return rounded(block, dtype)
 
     def measure(self, image: Image, interpolate: bool) -> Quality:
         def measure_tile(tile: Tile) -> tuple[np.ndarray, float]:
@@ -73,12 +69,16 @@ class Palette:
             painted -= block
             return counts, float(np.einsum("ij,ij->", painted, painted, dtype=float))
 
+        return self.quality(in_threads(measure_tile, grid(image), "Measuring the palette"))
+
+    def quality(self, parts: Iterable[tuple[np.ndarray, float]]) -> Quality:
+        """From each tile's count of every colour, and its summed squared error."""
         counts, twcv = np.zeros(len(self.colours)), 0.0
-        for tile_counts, error in in_threads(measure_tile, grid(image), "Measuring the palette"):
+        for tile_counts, error in parts:
             counts, twcv = counts + tile_counts, twcv + error
         if not counts.any():
             return Quality(counts, math.nan, 0.0)
-        signal = counts.sum() * len(image.channels) * self.full_scale**2
+        signal = counts.sum() * self.colours.shape[1] * self.full_scale**2
         psnr = 10 * math.log10(signal / twcv) if twcv else math.inf
         return Quality(counts / counts.sum(), psnr, twcv)
 
@@ -92,6 +92,16 @@ class Palette:
         else:
             levels.take(indices[0], axis=1, out=pixels, mode="clip")
         return indices[0]
+
+
+def rounded(block: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Round float32 values in place to what `dtype` can hold."""
+    if dtype.kind == "f":
+        return block
+    limits = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    # The largest 32- and 64-bit integers round up as float32, and would wrap around.
+    top = min(np.float32(limits[1]), np.float32(limits[1] * (1 - 2**-24)))
+    return np.rint(np.clip(block, limits[0], top, out=block), out=block)
 
 
 @kernel

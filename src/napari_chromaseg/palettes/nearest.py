@@ -20,7 +20,7 @@ def nearest(block: np.ndarray, centres: np.ndarray, depth: int) -> tuple[np.ndar
     """
     ranks = np.empty((depth, block.shape[1]), np.int32)
     indices = np.empty(ranks.shape, np.uint8)
-    _rank(np.ascontiguousarray(block), np.array(centres, np.float32, order="C"), indices, ranks)
+    rank(np.ascontiguousarray(block), np.array(centres, np.float32, order="C"), indices, ranks)
     return indices, ranks.view(np.float32)
 
 
@@ -38,7 +38,8 @@ def squared_distances(centres: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _rank(block: np.ndarray, centres: np.ndarray, indices: np.ndarray, ranks: np.ndarray) -> None:
+def rank(block: np.ndarray, centres: np.ndarray, indices: np.ndarray, ranks: np.ndarray) -> None:
+    """`nearest`, for other kernels: it fills the (depth, pixels) arrays that it is given."""
     channels, count = block.shape
     # Three channels are fused with the ranking. A weight of 0 stands in for any that are lacking.
     second, third = min(1, channels - 1), min(2, channels - 1)
@@ -60,11 +61,11 @@ def _rank(block: np.ndarray, centres: np.ndarray, indices: np.ndarray, ranks: np
             for i in range(size):
                 da, db, dc = a[i] - ca, has_second * (b[i] - cb), has_third * (c[i] - cc)
                 bits = np.float32(further[i] + da * da + db * db + dc * dc).view(np.int32)
-                rank = np.int32(bits & ~_INDEX_BITS | index)
+                ranked = np.int32(bits & ~_INDEX_BITS | index)
                 winner, runner_up = best[i], best[_RUN + i]
-                best[i] = min(winner, rank)
-                best[_RUN + i] = min(runner_up, max(winner, rank))
-                best[2 * _RUN + i] = min(best[2 * _RUN + i], max(runner_up, rank))
+                best[i] = min(winner, ranked)
+                best[_RUN + i] = min(runner_up, max(winner, ranked))
+                best[2 * _RUN + i] = min(best[2 * _RUN + i], max(runner_up, ranked))
         for place in range(len(ranks)):
             found, index_out = best[place * _RUN :], indices[place, start:]
             rank_out = ranks[place, start:]

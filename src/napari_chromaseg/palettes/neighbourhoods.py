@@ -9,6 +9,7 @@ from ..images.axes import Shape
 from ..images.kernels import kernel
 
 _REACH_IN_SIGMAS = 2.25
+_STEPS = np.eye(3, dtype=np.intp)  # one pixel along each axis
 
 Blur = tuple[np.ndarray, ...]  # along Z, Y and X, the weights from the middle outwards
 
@@ -30,7 +31,7 @@ def reach_of(blur: Blur) -> np.ndarray:
 def blurred(values: np.ndarray, blur: Blur) -> np.ndarray:
     for axis, weights in enumerate(blur):
         if len(weights) > 1:
-            step = np.eye(3, dtype=np.intp)[axis]
+            step = _STEPS[axis]
             out = np.empty(values.shape - 2 * (len(weights) - 1) * step, np.float32)
             _blur(values, weights, step, out)
             values = out
@@ -39,20 +40,20 @@ def blurred(values: np.ndarray, blur: Blur) -> np.ndarray:
 
 def middle(values: np.ndarray, shape: Shape | np.ndarray) -> np.ndarray:
     """A view of the part of this shape that has equal margins on both sides."""
-    starts = np.subtract(values.shape, shape) // 2
-    return values[tuple(map(slice, starts, starts + shape))]
+    sizes = zip(values.shape, map(int, shape), strict=True)
+    return values[tuple(slice((whole - part) // 2, (whole + part) // 2) for whole, part in sizes)]
 
 
 def add_squared_change(values: np.ndarray, axis: int, gain: float, total: np.ndarray) -> None:
     """Add (`gain` times the difference of the two neighbours along `axis`)² to the middle."""
-    step = np.eye(3, dtype=np.intp)[axis]
+    step = _STEPS[axis]
     corner = np.subtract(values.shape, total.shape) // 2 - step
     _add_squared_change(values, corner, step, np.float32(gain), total)
 
 
 def peaks(values: np.ndarray, axis: int, shape: np.ndarray) -> np.ndarray:
     """Where the middle of `values` is above both of its neighbours along `axis`."""
-    line = middle(values, shape + 2 * np.eye(3, dtype=np.intp)[axis]).swapaxes(0, axis)
+    line = middle(values, shape + 2 * _STEPS[axis]).swapaxes(0, axis)
     # A sharp edge gives two equal values. The later one wins, not whichever rounding favours.
     falls = line[:-1] > np.float32(1.0002) * line[1:]
     return (falls[1:] & ~falls[:-1]).swapaxes(0, axis)

@@ -1,5 +1,6 @@
 """What LARFSOM and K-means share: fitting on a sample, and applying the palette."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -55,7 +56,8 @@ class PaletteModel(Model):
     ) -> Self:
         """Find one palette for all planes and frames, from a sample of their pixels."""
         checked = as_image(image, axes, spacing, channels)
-        colours = sample_pixels(checked, _SAMPLED_PIXELS, self.seed)
+        count = min(self._sample_size(math.prod(checked.label_shape)), _SAMPLED_PIXELS)
+        colours = sample_pixels(checked, count, self.seed)
         block = without_hot_pixels(np.ascontiguousarray(colours.T))
         signature = Signature.of(checked, block.T)
         self._fitted = self._fit_sample(block, full_scale(signature))
@@ -134,6 +136,10 @@ class PaletteModel(Model):
     @abstractmethod
     def _learn(self, block: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, int]:
         """Centres that are the means of their pixels in a scaled sample, and the iterations."""
+
+    def _sample_size(self, pixels: int) -> int:
+        """How many of an image's pixels to fit on, within the limit."""
+        return pixels
 
     def _fit_sample(self, block: np.ndarray, full_scale: float) -> Palette:
         intensity = used_range(block)

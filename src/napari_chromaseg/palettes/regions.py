@@ -51,7 +51,8 @@ def rbf_regions(
             f"Regions are found in images of up to {_MOST_PIXELS:,} pixels, and this one has "
             f"{pixels:,}. Crop it, or choose a coarser level."
         )
-    checked, colours = border_palette(image, palette, axes, spacing, channels, seed)
+    is_tuned = alpha is None and p is None
+    checked, colours = border_palette(image, palette, axes, spacing, channels, seed, is_tuned)
     borders = TiledResult(checked, border_rule(checked, colours, alpha, p, directions))
     rule = tuned_rule(checked, colours, tuple(sorted({*compared_axes(directions, checked), 1, 2})))
     regions = np.empty(checked.label_shape, np.uint32)

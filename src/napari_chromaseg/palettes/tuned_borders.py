@@ -72,7 +72,7 @@ class TunedRule:
         tile_shape = (64, 160, 160) if self.margin[0] else (1, 512, 512)
         return Operation(self.borders, bool, self.margin, tile_shape, stage="Finding borders")
 
-    @property
+    @cached_property
     def margin(self) -> tuple[int, ...]:
         fine, further, surroundings = map(reach_of, self._blurs)
         filters = (
@@ -151,15 +151,15 @@ class TunedRule:
         surroundings = np.maximum(_SURROUNDINGS / self.steps, _FINE * self._neighbour)
         return gaussian(_FINE / self.steps), gaussian(further / self.steps), gaussian(surroundings)
 
-    @property
+    @cached_property
     def _neighbour(self) -> np.ndarray:
-        return np.isin(range(3), self.axes).astype(np.intp)
+        return np.array([axis in self.axes for axis in range(3)], np.intp)
 
-    @property
+    @cached_property
     def _followed(self) -> np.ndarray:
         return _REACH // self._whole_steps
 
-    @property
+    @cached_property
     def _whole_steps(self) -> np.ndarray:
         return np.rint(np.minimum(self.steps, _REACH + 1)).astype(np.intp)
 

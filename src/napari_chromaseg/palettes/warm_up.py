@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from ..images.image import as_image
 from .kmeans import KMeans
+from .one_pass import OnePass
 from .regions import rbf_regions
 
 
 def warm_up() -> None:
     """Compile what the default methods use. Call it in a background thread."""
     image = np.random.default_rng(0).random((16, 16, 3))
-    KMeans().fit(image).quantize(image, interpolate=True)
+    model = KMeans().fit(image)
+    model.quantize(image, interpolate=True)
+    OnePass(model, as_image(image)).measure()
     rbf_regions(image)

@@ -16,6 +16,7 @@ from ...model import Model
 from ...palettes.kmeans import KMeans
 from ...palettes.larfsom import Larfsom
 from ...palettes.mapping import Quality
+from ...palettes.one_pass import OnePass
 from ...palettes.palette import PaletteModel
 from ..controls import Folded, column, labelled, note
 from ..evaluation.masks import CLUSTERS_KEY
@@ -42,7 +43,7 @@ class ClusteringWidget(OneClickWidget):
         self.classes = ClassesPanel(self)
         self._results = column(self.figures, self.classes)
         self._results.visible = False
-        self._is_blended = False  # in the last run
+        self._measure: Callable[[], Quality] | None = None  # for the last run
 
     def run(self) -> None:
         source = self.picker.required_source()
@@ -51,12 +52,18 @@ class ClusteringWidget(OneClickWidget):
         style = {"opacity": 1.0, "metadata": {CLUSTERS_KEY: True}}
         numbers = Display((self.method, "clusters"), f"{self.method} clusters", style=style)
 
-        def prepare() -> tuple[None, list[Task]]:
+        def prepare() -> tuple[Callable[[], Quality], list[Task]]:
             model.fit(image)
-            quantized = model.plan_quantized(image, blend)
-            return None, [Task(model.plan(image), numbers), Task(quantized, *colours)]
+            if blend:
+                tasks = [
+                    Task(model.plan(image), numbers),
+                    Task(model.plan_quantized(image, True), *colours),
+                ]
+                return partial(model.measure, image, True), tasks
+            shared = OnePass(model, image)
+            return shared.measure, [Task(shared.labels, numbers), Task(shared.quantized, *colours)]
 
-        self._start(source, prepare, lambda _: self._show(source, model, blend))
+        self._start(source, prepare, partial(self._show, source, model))
 
     def _cancel_run(self) -> None:
         self.classes.cancel()
@@ -94,9 +101,9 @@ class ClusteringWidget(OneClickWidget):
         )
         self.set_footer(self.folder_button)
 
-    def _show(self, source: Source, model: PaletteModel, is_blended: bool) -> None:
+    def _show(self, source: Source, model: PaletteModel, measure: Callable[[], Quality]) -> None:
         colours = screen_colours(source, model.palette)
-        self._is_blended = is_blended
+        self._measure = measure
         wanted = [display.role for display in quantized_displays(source, self.method)]
         for role, output in self._outputs(source).items():
             if role[0] == "colours" and (self.method, *role) not in wanted:
@@ -112,9 +119,9 @@ class ClusteringWidget(OneClickWidget):
 
     def _on_filled(self) -> None:
         super()._on_filled()
-        clusters, is_blended = self.classes.clusters, self._is_blended
-        assert clusters is not None
-        source, model, image = clusters.source, clusters.model, clusters.source.image()
+        clusters, measure, self._measure = self.classes.clusters, self._measure, None
+        assert clusters is not None and measure is not None
+        source, model = clusters.source, clusters.model
 
         def done(quality: Quality) -> None:
             self.figures.value = f"{_size(model)}\n{self._match(quality)}"
@@ -125,11 +132,12 @@ class ClusteringWidget(OneClickWidget):
                 self.classes.show_mask(everything=True)
             self.status.say("For a mask, click the swatches that belong to your objects.")
 
-        self.jobs.start(lambda: model.measure(image, is_blended), done)
+        self.jobs.start(measure, done)
 
     def _forget(self, *, is_out_of_date: bool) -> None:
         super()._forget(is_out_of_date=is_out_of_date)
         self.classes.forget()
+        self._measure = None
         self._results.visible = False
 
 
