@@ -72,6 +72,11 @@ def test_outlines_of_several_classes_are_strokes_with_names(chromaseg, fields):
     assert chromaseg("train photos/a.png -l a.geojson -o m.chromaseg").code == 0
     assert cs.load("m.chromaseg").class_names == {1: "Background", 2: "Algae"}
     assert finds_the_plant(fields["c"])
+    out = chromaseg("train photos/a.png -l a.geojson --labels-are mask -o m.chromaseg").out
+    assert [line.split() for line in out.splitlines()[1:3]] == [
+        ["1", "Background", "5160"],
+        ["2", "Algae", "240"],
+    ]
 
 
 def test_a_file_per_channel_in_subfolders(chromaseg, fields, save):

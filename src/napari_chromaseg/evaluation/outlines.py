@@ -12,6 +12,8 @@ from ..errors import InputError
 from ..images.axes import Shape
 from ..measurement.outlines import Outline, outlines_to_labels
 
+UNCLASSIFIED = "Unclassified"
+
 _BACKGROUND = 1
 _UNRELATED = 101  # a number that is not taken for a predicted class's, so that overlap pairs them
 
@@ -23,7 +25,7 @@ class DrawnReference(NamedTuple):
 
 
 def kind_of(outline: Outline) -> str:
-    return outline.kind or "Unclassified"
+    return outline.kind or UNCLASSIFIED
 
 
 def numbered_kinds(

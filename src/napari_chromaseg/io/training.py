@@ -8,10 +8,10 @@ from typing import NamedTuple
 from shapely.affinity import scale
 
 from ..errors import InputError
-from ..evaluation.outlines import kind_of, numbered_kinds
+from ..evaluation.outlines import UNCLASSIFIED, kind_of, numbered_kinds
 from ..images.axes import Shape, without_channels
 from ..images.image import Image
-from ..learning.label_kinds import MASK, OBJECT_ID
+from ..learning.label_kinds import BACKGROUND_ID, MASK, OBJECT_ID
 from ..learning.strokes import Strokes
 from ..measurement.outlines import Outline, outlines_to_labels
 from ..storage.archive import read_archive
@@ -87,13 +87,16 @@ def open_labelled(
     numbers = numbered_kinds((o for own in drawn.values() for o in own), class_names, OBJECT_ID)
     if len(numbers) == 1 and len(drawn) == len(pairs) and labels_are == "auto":
         numbers, labels_are = dict.fromkeys(numbers, OBJECT_ID), MASK
+    names = {number: kind for kind, number in numbers.items() if kind != UNCLASSIFIED}
+    if labels_are == MASK:  # in which all that is not drawn is background too
+        numbers = {kind: 0 if n == BACKGROUND_ID else n for kind, n in numbers.items()}
     opened = [
         _open_drawn(image, labels, drawn[labels], numbers, options)
         if labels in drawn
         else _open_painted(image, labels, options)
         for image, labels in pairs.items()
     ]
-    names = {number: kind for kind, number in numbers.items()} | dict(class_names)
+    names |= class_names
     return TrainingFiles(
         [image for image, _ in opened], [own for _, own in opened], names, labels_are
     )

@@ -72,7 +72,7 @@ class Matches:
 
     @property
     def is_missed(self) -> np.ndarray:
-        return (self.partner == 0) & (self.true_pixels > 0)
+        return np.asarray((self.partner == 0) & (self.true_pixels > 0))
 
     @property
     def is_extra(self) -> np.ndarray:

@@ -51,6 +51,8 @@ class ErrorOverlay(Container):
         flip = host.button(f"Flip ({FLIP_KEY})", self.flip, "Reference and prediction in turn")
         self.legend = note()
         self.legend.native.setTextFormat(Qt.TextFormat.RichText)
+        for control in (self.style, self.class_id, self.side, flip):
+            control.min_height = control.native.sizeHint().height()  # wrapped text squeezes them
         form = column(self.legend, row(self.style, self.class_id), row(self.side, flip))
         super().__init__(widgets=[form], labels=False)
         self.margins = (0, 0, 0, 0)
