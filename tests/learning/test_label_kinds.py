@@ -49,3 +49,10 @@ def test_five_classes_of_one_stroke_each_are_not_objects():
     strokes = np.zeros(image.shape, np.uint8)
     strokes[10:50, 10::20] = [1, 2, 3, 4, 5]
     assert cs.PixelClassifier().fit(image, strokes).classes == (1, 2, 3, 4, 5)
+
+
+def test_two_dabs_are_strokes_even_on_edges():
+    image, strokes = np.random.default_rng(0).normal(100, 2, (60, 60)), np.zeros((60, 60), np.uint8)
+    for class_id, place in enumerate((np.s_[10:17, 10:17], np.s_[40:47, 40:47]), 1):
+        image[place], strokes[place] = 200 * (class_id - 1), class_id
+    assert cs.PixelClassifier().fit(image, strokes).classes == (1, 2)

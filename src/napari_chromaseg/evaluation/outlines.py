@@ -10,9 +10,7 @@ import shapely
 
 from ..errors import InputError
 from ..images.axes import Shape
-from ..measurement.outlines import Outline, outlines_to_labels
-
-UNCLASSIFIED = "Unclassified"
+from ..measurement.outlines import UNCLASSIFIED, Outline, outlines_to_labels
 
 _BACKGROUND = 1
 _UNRELATED = 101  # a number that is not taken for a predicted class's, so that overlap pairs them

@@ -9,13 +9,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..images.axes import Shape
-from ..measurement.outlines import Outline, outlines_to_labels
+from ..measurement.outlines import UNCLASSIFIED, Outline, outlines_to_labels
 from ..storage.atomic import PathName, written_whole
 from ..storage.faults import reading
 
 _FORMATS = {".zip": "rois", ".roi": "rois", ".geojson": "geojson", ".json": "geojson"}
 OUTLINE_SUFFIXES = tuple(_FORMATS)
-UNCLASSIFIED = "Unclassified"
 
 Role = Literal["annotation", "detection"]
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from shapely.affinity import scale
 
 from ..errors import InputError
-from ..evaluation.outlines import UNCLASSIFIED, kind_of, numbered_kinds
+from ..evaluation.outlines import kind_of, numbered_kinds
 from ..images.axes import Shape, without_channels
 from ..images.image import Image
 from ..learning.label_kinds import BACKGROUND_ID, MASK, OBJECT_ID
 from ..learning.strokes import Strokes
-from ..measurement.outlines import Outline, outlines_to_labels
+from ..measurement.outlines import UNCLASSIFIED, Outline, outlines_to_labels
 from ..storage.archive import read_archive
 from ..storage.faults import reading
 from .finding import find_images

@@ -25,6 +25,7 @@ _FEWEST_EVIDENT_OBJECTS = 4  # fewer single patches could as well be classes
 _MANY_OBJECTS = 12
 _MOST_LIKELY_CLASSES = 20  # more classes of a single stroke each are too odd to assume
 _NO_EDGE, _CLEAR_EDGE = 0.35, 0.45  # of `edge_strengths`
+_A_FEW_DABS = 400  # pixels
 _SAMPLED_IMAGES = 8
 _REACH = 1024  # pixels around a labelled one, within which patches are counted
 
@@ -74,6 +75,8 @@ def label_kind(images: Sequence[Image], labels: Sequence[Strokes]) -> str | None
     ids = _ids([part for _, part in pairs])
     if len(ids) == 1 and ids[0] in _FULL_SCALE:
         return MASK
+    if 1 < len(ids) < _MANY_OBJECTS and max(part.ids.size for _, part in pairs) < _A_FEW_DABS:
+        return STROKES  # which may lie on edges by chance
     if len(ids) >= _FEWEST_EVIDENT_OBJECTS and _are_single_patches(pairs):
         return _kind_of_patches(pairs, len(ids))
     weakest = min(edge_strengths(pairs), default=0)  # among strokes, that of the background

@@ -17,6 +17,8 @@ from ..errors import InputError
 from ..images.axes import Shape
 from .geometry import outlines_of, pixels_of, polygonal
 
+UNCLASSIFIED = "Unclassified"  # the class of an outline that has no kind
+
 _ELLIPSE_CORNERS = 360
 
 
