@@ -160,3 +160,14 @@ def test_kinds_are_learnt_from_a_few_examples_and_not_from_places():
             cs.ObjectClassifier().fit(table, kinds)
     with pytest.raises(cs.InputError, match="mean_intensity"):
         model.predict(table.drop(columns="mean_intensity"))
+
+
+def test_a_rule_follows_its_channel_by_name_or_else_by_position():
+    mask, image = with_discs((30, 30), (15, 15, 9)), np.stack([np.ones((30, 30)), np.eye(30) + 9])
+    rules = (Rule("positive", Limit("mean_intensity_GFP", low=5)),)
+    recipe = ObjectRecipe(
+        sorting=Sorting(rules=rules, channels=("intensity_DAPI", "intensity_GFP"))
+    )
+    for names, kind in ((None, "positive"), (("GFP", "DAPI"), "object")):
+        named = replace(as_image(image, "CYX"), channel_names=names)
+        assert recipe.apply(mask, named).table["kind"][0] == kind

@@ -1,5 +1,6 @@
 import json
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
@@ -247,3 +248,27 @@ def test_it_lives_with_every_layer_and_counts_ids_in_a_volume(viewer, open_widge
     click(widget, "Delete")
     widget.tools.clicked((2, 5, 4))
     assert np.unique(labels(widget)).tolist() == [0, 2, 3, 4, 5]
+
+
+def test_a_large_image_is_segmented_where_its_regions_lie(
+    shown_viewer, scene, open_widget, click, settle
+):
+    image = np.random.default_rng(1).normal(20, 2, (120, 4096)).astype(np.float32)
+    image[:, :160] = image[:, -160:] = scene[0]
+    shown_viewer.add_image(da.from_array(image, 512), name="slide", contrast_limits=(0, 200))
+    shown_viewer.scene.camera.center, shown_viewer.scene.camera.zoom = (60, 80), 3
+    painting = open_widget(shown_viewer, "Pixel Classifier")
+    click(painting, "Start painting")
+    strokes = shown_viewer.layers.selection.active
+    with strokes.block_history():
+        strokes.data_setitem(draw.line(40, 5, 40, 150), 1)
+        for y in (20, 60):
+            strokes.data_setitem(draw.disk((y, 20), 9), 2)
+    settle(painting)
+    widget = open_widget(shown_viewer, "Objects")
+    click(widget, "Count objects")
+    assert "Draw a region" in widget.status.text
+    click(widget, "Draw")
+    widget.regions.layers.shapes.add_rectangles([[0, 4096 - 80], [120, 4096]])
+    settle(widget)
+    assert counts(widget) == {("Region 1", "object"): 6}

@@ -65,6 +65,17 @@ def intensity_table(
     return pd.DataFrame(table, columns=columns)
 
 
+def channel_columns(image: Image | None) -> tuple[str, ...]:
+    """How the columns of each channel end."""
+    if image is None:
+        return ()
+    count = image.channel_count
+    given: Sequence[object] = (image.channel_names or ())[:count]
+    if len(set(given)) < count or not all(given):
+        given = range(count)
+    return ("intensity",) if count == 1 else tuple(f"intensity_{name}" for name in given)
+
+
 def _plane_names(image: Image, stains: str | None) -> list[str]:
     count = image.channel_count
     if stains and count != 3:
@@ -72,11 +83,7 @@ def _plane_names(image: Image, stains: str | None) -> list[str]:
             f"Stains are measured in RGB images, and this one has {count} channel(s). "
             "Choose no stains."
         )
-    given: Sequence[object] = (image.channel_names or ())[:count]
-    if len(set(given)) < count or not all(given):
-        given = range(count)
-    channels = ["intensity"] if count == 1 else [f"intensity_{name}" for name in given]
-    return [*channels, *(STAINS[stains][1] if stains else ())]
+    return [*channel_columns(image), *(STAINS[stains][1] if stains else ())]
 
 
 def _planes(image: Image, window: Window, stains: str | None) -> Iterator[np.ndarray]:

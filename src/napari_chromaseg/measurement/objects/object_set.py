@@ -23,6 +23,7 @@ from ..outlines import Outline
 from ..runs import Runs, shape_of
 from .columns import measure_columns
 from .edits import Edit, Edited
+from .intensities import channel_columns
 from .scene import Scene
 from .sorting import NOT_AN_OBJECT, Sorting
 from .stacks import frame_number, window_of
@@ -55,7 +56,8 @@ class ObjectSet:
         return replace(self, objects=objects, edits=edits)
 
     def sorted_by(self, sorting: Sorting, keep_edge: bool) -> "ObjectSet":
-        result = replace(self, sorting=sorting.at(self.scene.scale), keep_edge=keep_edge)
+        sorting = sorting.at(self.scene.scale, channel_columns(self.scene.image))
+        result = replace(self, sorting=sorting, keep_edge=keep_edge)
         vars(result)["candidates"] = self.candidates
         return result
 

@@ -38,10 +38,6 @@ class Limit:
             (values >= low) & (values <= (math.inf if self.high is None else self.high))
         )
 
-    def times(self, factor: float) -> "Limit":
-        low, high = (None if end is None else end * factor for end in (self.low, self.high))
-        return Limit(self.measure, low, high)
-
 
 @dataclass(frozen=True)
 class Rule:
@@ -66,6 +62,7 @@ class Sorting:
     rules: tuple[Rule, ...] = ()
     other_kind: str = PLAIN_KIND  # of the objects that nothing sorts
     scale: Scale | None = None
+    channels: tuple[str, ...] = ()  # as `channel_columns` named them
 
     @property
     def kinds(self) -> list[str]:
@@ -88,25 +85,44 @@ class Sorting:
             kinds[is_object & rule.limit.holds(table)] = rule.kind
         return kinds
 
-    def at(self, scale: Scale) -> "Sorting":
-        """The same, with its sizes in the unit of another image."""
-        if self.scale == scale:
+    def at(self, scale: Scale, channels: tuple[str, ...]) -> "Sorting":
+        """The same for another image: in its unit, and by its names for the channels.
+
+        A channel is known by its name if the image has that, and else by its position.
+        """
+        is_alike = len(channels) == len(self.channels) or not self.channels
+        channels = channels if is_alike else self.channels
+        if (self.scale, self.channels) == (scale, channels):
             return self
         length = 1.0 if self.scale is None else self.scale.length_in(scale)
+        pairs = zip(self.channels, channels, strict=False)
+        endings = {
+            old: new for old, new in pairs if old not in channels and new not in self.channels
+        }
 
-        def factor(measure: str) -> float:
-            return length ** length_power(measure, scale)
+        def renamed(measure: str) -> str:
+            start, word, end = measure.partition("intensity")
+            return start + endings.get(word + end, word + end)
 
-        def converted(example: Example) -> Example:
-            values = example.measures.items()
-            return replace(example, measures={n: v and v * factor(n) for n, v in values})
+        def converted(measure: str, value: float | None) -> float | None:
+            return value and value * length ** length_power(measure, scale)
+
+        def limit(own: Limit) -> Limit:
+            ends = (converted(own.measure, end) for end in (own.low, own.high))
+            return Limit(renamed(own.measure), *ends)
+
+        def example(own: Example) -> Example:
+            return replace(
+                own, measures={renamed(n): converted(n, v) for n, v in own.measures.items()}
+            )
 
         return Sorting(
-            tuple(limit.times(factor(limit.measure)) for limit in self.filters),
-            tuple(map(converted, self.examples)),
-            tuple(Rule(r.kind, r.limit.times(factor(r.limit.measure))) for r in self.rules),
+            tuple(map(limit, self.filters)),
+            tuple(map(example, self.examples)),
+            tuple(Rule(rule.kind, limit(rule.limit)) for rule in self.rules),
             self.other_kind,
             scale,
+            channels,
         )
 
     def taught(self, image_id: str, table: pd.DataFrame, marks: Mapping[int, str]) -> "Sorting":
@@ -131,6 +147,7 @@ class Sorting:
             tuple(Rule(rule["kind"], Limit(**rule["limit"])) for rule in stored["rules"]),
             str(stored["other_kind"]),
             scale and Scale(tuple(scale["size"]), scale["unit"]),
+            tuple(stored["channels"]),
         )
 
     @cached_property

@@ -1,22 +1,19 @@
 """Keeps the objects in step with the mask and the project. The panels only show and ask."""
 
-import zlib
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from ...errors import InputError
-from ...images.image import Image
 from ...measurement.measuring import areas_of
 from ...measurement.objects.edits import Edit
+from ...measurement.objects.intensities import channel_columns
 from ...measurement.objects.object_set import ObjectSet
 from ...measurement.objects.recipe import ObjectRecipe
-from ...measurement.objects.sorting import Sorting
-from ...measurement.plain import LARGE_MASK
+from ...measurement.objects.sorting import PLAIN_KIND, Sorting
 from ...measurement.regions import Regions
 from ...measurement.scale import Scale
 from ...project.objects import SavedObjects, Target, recipe_of
@@ -26,7 +23,7 @@ from ..base import BaseWidget
 from ..evaluation.masks import class_names
 from ..jobs import JobRunner
 from ..layers.outputs import UPDATING, caveat
-from ..layers.placement import pixels_of
+from .reading import mask_reader
 from .subject import Subject
 
 _SETTLING_MILLISECONDS = 60
@@ -65,8 +62,8 @@ class Census:
     @property
     def sorting(self) -> Sorting:
         """In the unit of the image on the screen."""
-        sorting = self.recipe.sorting
-        return sorting.at(Scale.of(self.subject.grid)) if self.subject else sorting
+        sorting, own = self.recipe.sorting, self.subject
+        return sorting.at(Scale.of(own.grid), channel_columns(own.image)) if own else sorting
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -121,7 +118,7 @@ class Census:
 
     def forget_kinds(self) -> None:
         """Of all images, since the examples of any would teach them again."""
-        sorting = Sorting(self.sorting.filters, scale=self.sorting.scale)
+        sorting = replace(self.sorting, examples=(), rules=(), other_kind=PLAIN_KIND)
         edits = {
             target: kept
             for target, own in self._project.get(SavedObjects).edits.items()
@@ -164,7 +161,8 @@ class Census:
                     self._find()
                 elif self._counted and not self._host.jobs.is_working:
                     self._derive()
-        elif topic == OPENED:
+        elif topic == OPENED:  # its recipe may be for a mask that is not on screen yet
+            self.pause()
             self.work_on(None)
 
     def _check_soon(self, event: Any = None) -> None:
@@ -177,8 +175,13 @@ class Census:
         if self._host.jobs.is_working:
             self._check_soon()
         elif self.subject and self.subject.mask is not None:
-            data = pixels_of(self.subject.mask)
-            self._checks.start(lambda: _checksum(data), self._compare)
+            try:
+                reader = mask_reader(self.subject, self._regions)
+            except InputError:
+                with self._host.reporting():
+                    self._find()  # which waits, or says why not
+            else:
+                self._checks.start(reader.checksum, self._compare)
 
     def _compare(self, checksum: int) -> None:
         if self.is_live and (checksum != self._checksum or self._inputs is None):
@@ -192,16 +195,16 @@ class Census:
             return
         self._counted = None
         try:
-            read, data = subject.layout.read(subject.mask), pixels_of(subject.mask)
+            reader = mask_reader(subject, self._regions)
         except InputError:
             self._publish(None)
             raise
-        image, names = subject.source and subject.source.image(), class_names(subject.mask)
+        image, names = subject.image, class_names(subject.mask)
         self._inputs = recipe, regions = self.recipe, self._regions
         recipe, edits = replace(recipe, sorting=Sorting()), self.edits
 
         def work() -> tuple[int, ObjectSet, pd.DataFrame]:
-            checksum, mask = _checksum(data), _steady(read())
+            checksum, mask = reader.checksum(), reader.read()
             found = recipe.apply(mask, image, regions, edits)
             areas = areas_of(found.scene.mask, regions, names)
             found.scene.region_pixels, found.candidates  # noqa: B018 - not on the GUI thread
@@ -242,15 +245,3 @@ class Census:
         if found is None or not found.shown[self.selected : self.selected + 1].any():
             self.selected = 0
         self.updated.emit()
-
-
-def _checksum(data: Any) -> int:
-    """A lazy array is not read: it is known by its identity, and by the events of painting."""
-    is_in_memory = isinstance(data, np.ndarray)
-    return zlib.crc32(np.ascontiguousarray(data).data) if is_in_memory else id(data)
-
-
-def _steady(mask: Image) -> Image:
-    """A copy, where that is cheap, since painting changes the layer in place."""
-    is_small = isinstance(mask.data, np.ndarray) and mask.data.size <= LARGE_MASK
-    return replace(mask, data=mask.data.copy()) if is_small else mask

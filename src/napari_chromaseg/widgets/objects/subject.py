@@ -51,6 +51,10 @@ class Subject:
         nothing = np.broadcast_to(np.uint8(0), layout.label_shape)
         return Image(nothing, axes, layout.spacing, layout.unit)
 
+    @cached_property
+    def image(self) -> Image | None:
+        return self.source.image() if self.source else None
+
     @property
     def image_id(self) -> str:
         """What regions are kept under. Empty while the image is not in the project."""
