@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..images.axes import Shape
 from ..images.image import Image
 from ..images.tiles import Piece, Tile, TiledResult, grid
 from ..io.info import FileInfo, layout_of
@@ -24,7 +25,7 @@ from ..project.classes import Classes
 from ..project.marks import marks_of
 from ..storage.atomic import written_whole
 from .cluster import stream_from
-from .judging import judged
+from .judging import UncertaintyTap, judged
 from .methods import foreground
 from .objects import ObjectStep, count_tables, write_table
 from .options import OUTLINE_FORMATS
@@ -54,6 +55,8 @@ class ImageJob:
         result: Result,
         image: Image,
         info: FileInfo,
+        regions: RegionMap | None,
+        objects: ObjectStep | None,
         stack: ExitStack,
         client: Any,
     ) -> None:
@@ -62,69 +65,103 @@ class ImageJob:
         self._stack, self._client = stack, client
         self._drafts: dict[Path, Path] = {}
         self._totals: Counter[int] = Counter()
-        self.regions: RegionMap | None = None
+        self._kept_files: dict[str, str] = {}
+        self._regions, self._objects = regions, objects
 
-    def run(self, how: Row, kept: KeptMask | None, objects: ObjectStep | None) -> Record:
-        recipe, result = self._recipe, self._result
-        if kept:
-            names = dict(kept.record.classes)
-            known = recipe.method.classes.names if recipe.method.classes else {}
-            names |= {label: name for label, name in known.items() if label in names}
-            mask = open_mask(kept.path, self._image)
-            axes, shape, dtype = self._image.label_axes, mask.shape, np.dtype(mask.dtype)
-            pieces: Iterable[Piece] = _tiles_of(mask, self._image)
+    def make(self, how: Row) -> Record:
+        """Compute the mask, and all that follows from it."""
+        recipe, ref = self._recipe, self._result.image
+        strokes, edits = marks_of(recipe.correcting(ref, how["level"]), self._image.label_shape)
+        plan, names = recipe.plan(self._image, strokes)
+        image = self._image = plan.image
+        preview, dtype = Preview(image, plan.axes), plan.dtype
+        tap = UncertaintyTap(plan, preview) if recipe.is_classifier else None
+        margin = OBJECT_MARGIN if self._objects else 0
+        pieces: Iterable[Piece] = self._stream(
+            tap.plan if tap and not self._client else plan, margin
+        )
+        if edits:
+            dtype = np.promote_types(dtype, np.min_scalar_type(edits.ids.max()))
+            pieces = ((i, edits.applied(v, i).astype(dtype, copy=False)) for i, v in pieces)
+        areas = Areas(image, names, self._regions) if names else None
+        self._write_mask(
+            plan.shape, plan.axes, dtype, self._observed(pieces, areas, preview), names
+        )
+        self._write_certainties(strokes)
+        how = how | {
+            "axes_used": image.axes,
+            "is_mask": preview.is_mask,
+            "has_edits": edits is not None,
+            "type": image.data.dtype.name,
+            "intensity_ratio": image.intensity_ratio,
+        }
+        record = Record({}, "", {}, {}, made_by=recipe.made_by, reading=how)
+        model = recipe.method.model if strokes is None else None
+        return self._measured(
+            judged(record, image, preview, names, tap, model), names, areas, preview
+        )
+
+    def keep(self, kept: KeptMask, how: Row) -> Record:
+        """Measure a mask that is there already, in this folder or in another."""
+        image, classes, names = self._image, self._recipe.method.classes, dict(kept.record.classes)
+        names |= {i: name for i, name in (classes.names if classes else {}).items() if i in names}
+        mask, target = open_mask(kept.path, image), self._result.mask_path
+        areas, preview = Areas(image, names, self._regions), Preview(image, image.label_axes)
+        pieces = self._observed(_tiles_of(mask, image), areas, preview)
+        if kept.path == target:
+            self._keep_in_place(kept)
+        elif kept.path.suffix == target.suffix and kept.path.is_file():
+            shutil.copyfile(kept.path, self._draft(target))
         else:
-            own = recipe.correcting(result.image, how["level"])
-            strokes, edits = marks_of(own, self._image.label_shape)
-            plan, names = recipe.plan(self._image, strokes)
-            self._image, axes, shape, dtype = plan.image, plan.axes, plan.shape, plan.dtype
-            pieces = self._stream(plan, OBJECT_MARGIN if objects else 0)
-            if edits:
-                dtype = np.promote_types(dtype, np.min_scalar_type(edits.ids.max()))
-                pieces = ((i, edits.applied(v, i).astype(dtype, copy=False)) for i, v in pieces)
-        image = self._image
-        colours = Classes({}, result.results.classes.colours).only(names).colours
-        areas, preview = Areas(image, names, self.regions), Preview(image, axes)
-        # Objects on a region's edge are measured whole, so their mask reaches beyond it.
-        pieces = self._observed(pieces, axes, areas if names else None, preview, not objects)
-        if kept and kept.path == result.mask_path:
-            for _ in pieces:
-                pass
-        elif kept and kept.path.suffix == result.mask_path.suffix and kept.path.is_file():
-            shutil.copyfile(kept.path, self._draft(result.mask_path))
-            for _ in pieces:
-                pass
-        else:
-            layout = layout_of(image, shape, axes, self._is_tiled)
-            write_image(self._draft(result.mask_path), layout, dtype, pieces, colours or None)
+            self._write_mask(mask.shape, image.label_axes, np.dtype(mask.dtype), pieces, names)
+        for _ in pieces:
+            pass
+        how = kept.record.reading | {key: how[key] for key in ("spacing", "unit", "size_from")}
+        return self._measured(replace(kept.record, reading=how), names, areas, preview)
+
+    def _write_mask(
+        self,
+        shape: Shape,
+        axes: str,
+        dtype: np.dtype,
+        pieces: Iterable[Piece],
+        names: dict[int, str],
+    ) -> None:
+        layout, draft = (
+            layout_of(self._image, shape, axes, self._is_tiled),
+            self._draft(self._result.mask_path),
+        )
+        write_image(draft, layout, dtype, pieces, self._colours(names) or None)
+
+    def _colours(self, labels: Iterable[int]) -> dict[int, str]:
+        return {label: self._result.results.classes.colour(label) for label in labels}
+
+    def _measured(
+        self, record: Record, names: dict[int, str], areas: Areas | None, preview: Preview
+    ) -> Record:
+        """`record` with the tables. The objects, outlines and thumbnail are written too."""
         # A hand may have painted with a number that the model does not know.
         names = Classes(names).only({*names, *filter(None, self._totals)}).names
-        tables = {"areas": areas.rows(list(names))} if names else {}
-        tables["totals"] = self._total_rows(names)
-        columns = self._find_objects(objects, tables) if objects and names else []
+        tables = {
+            "areas": areas.rows(list(names)) if areas else [],
+            "totals": self._total_rows(names),
+        }
+        columns = self._find_objects(self._objects, tables) if self._objects and names else []
         self._write_region_outlines()
-        shown = Classes({}, colours).only(foreground(names) or [1]).colours
-        self._draft(result.thumbnail_path).write_bytes(preview.thumbnail(shown))
-        if kept:
-            record = kept.record
-            how = record.reading | {key: how[key] for key in ("spacing", "unit", "size_from")}
-        else:
-            self._write_certainties(strokes)
-            record = Record({}, "", {}, {}, made_by=recipe.made_by)
-            record = judged(record, recipe, image, strokes, preview, names)
-            how = how | {
-                "axes_used": image.axes,
-                "is_mask": preview.is_mask,
-                "type": image.data.dtype.name,
-                "intensity_ratio": image.intensity_ratio,
-            }
-        scale = Scale.of(image)
+        thumbnail = preview.thumbnail(self._colours(foreground(names) or [1]))
+        self._draft(self._result.thumbnail_path).write_bytes(thumbnail)
+        hidden, scale = (
+            (self._result.thumbnail_path, self._result.objects_path),
+            Scale.of(self._image),
+        )
+        drafts = {path: draft for path, draft in self._drafts.items() if path not in hidden}
         return replace(
             record,
-            source=result.image.to_json(self._outputs.folder),
-            written=self._written(kept),
+            source=self._result.image.to_json(self._outputs.folder),
+            written=self._kept_files
+            | {self._outputs.name_of(p): digest(d) for p, d in drafts.items()},
             tables=tables,
-            reading=how | {"pixel_size": scale.size, "length_unit": scale.length_unit},
+            reading=record.reading | {"pixel_size": scale.size, "length_unit": scale.length_unit},
             classes=list(names.items()),
             object_columns=columns,
         )
@@ -143,17 +180,13 @@ class ImageJob:
             ):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
 
-    def _written(self, kept: KeptMask | None) -> dict[str, str]:
-        outputs, target = self._outputs, self._result.mask_path
-        written = {}
-        if kept and kept.path == target:  # its probabilities stay with it
-            written = {outputs.name_of(target): kept.digest}
-            for name in map(outputs.name_of, map(self._certainty_path, _CERTAINTIES)):
-                if outputs.is_as_written(outputs.folder / name, kept.record):
-                    written[name] = kept.record.written[name]
-        hidden = (self._result.thumbnail_path, self._result.objects_path)
-        drafts = {path: draft for path, draft in self._drafts.items() if path not in hidden}
-        return written | {outputs.name_of(path): digest(draft) for path, draft in drafts.items()}
+    def _keep_in_place(self, kept: KeptMask) -> None:
+        """Its probabilities stay with it."""
+        outputs = self._outputs
+        self._kept_files[outputs.name_of(kept.path)] = kept.digest
+        for name in map(outputs.name_of, map(self._certainty_path, _CERTAINTIES)):
+            if outputs.is_as_written(outputs.folder / name, kept.record):
+                self._kept_files[name] = kept.record.written[name]
 
     def _draft(self, path: Path) -> Path:
         self._drafts[path] = self._stack.enter_context(written_whole(path))
@@ -163,22 +196,25 @@ class ImageJob:
         return self._draft(self._outputs.extra_path(self._result.mask_path, kind, suffix))
 
     def _stream(self, plan: TiledResult, margin: int = 0) -> Iterator[Piece]:
-        tiles: Sequence[Tile] = tiles_near(plan, self.regions, margin)
+        tiles: Sequence[Tile] = tiles_near(plan, self._regions, margin)
         yield from stream_from(self._client, plan, tiles) if self._client else plan.stream(tiles)
         yield from blank_pieces(plan, tiles)
 
     def _observed(
-        self, pieces: Iterable[Piece], axes: str, areas: Areas | None, preview: Preview, cut: bool
+        self, pieces: Iterable[Piece], areas: Areas | None, preview: Preview
     ) -> Iterator[Piece]:
-        """Count and preview the pieces as they pass. With `cut`, they are 0 outside the regions."""
+        """Count and preview the pieces as they pass, and blank them outside the regions.
+
+        Objects on a region's edge are measured whole, so with objects nothing is blanked.
+        """
         for piece in areas.counted(pieces) if areas else pieces:
-            inside = only_inside(piece, self._image, axes, self.regions)
+            inside = only_inside(piece, self._image, preview.axes, self._regions)
             preview.add(*inside)
-            if areas and self.regions is not None:  # regions may overlap, so their sum is no total
+            if areas and self._regions is not None:  # regions may overlap, so their sum is no total
                 values, counts = value_counts(inside[1])
                 self._totals.update(dict(zip(values.tolist(), counts.tolist(), strict=True)))
-            yield inside if cut else piece
-        if areas and self.regions is None:
+            yield piece if self._objects else inside
+        if areas and self._regions is None:
             for row in areas.rows(areas.values):
                 self._totals[row["class"]] += row["pixels"]
 
@@ -200,7 +236,7 @@ class ImageJob:
         """Write the objects of the mask as it is stored. Returns the columns of their table."""
         result, image, outlines = self._result, self._image, self._recipe.options.outlines
         mask = open_mask(self._drafts.get(result.mask_path, result.mask_path), image)
-        found = step.apply(result.image, mask, image, self.regions)
+        found = step.apply(result.image, mask, image, self._regions)
         layout = layout_of(image, image.label_shape, image.label_axes, self._is_tiled)
         write_image(self._extra("objects"), layout, found.dtype, found.pieces(), labels=True)
         if outlines:
@@ -213,12 +249,12 @@ class ImageJob:
         return list(found.table.columns)
 
     def _write_region_outlines(self) -> None:
-        if (outlines := self._recipe.options.outlines) and self.regions is not None:
+        if (outlines := self._recipe.options.outlines) and self._regions is not None:
             from ..io.regions import write_regions
             from ..measurement.regions import Regions
 
-            if isinstance(self.regions, Regions):  # a mask of regions is the user's own file
-                write_regions(self._extra("regions", OUTLINE_FORMATS[outlines]), self.regions)
+            if isinstance(self._regions, Regions):  # a mask of regions is the user's own file
+                write_regions(self._extra("regions", OUTLINE_FORMATS[outlines]), self._regions)
 
     def _certainty_path(self, kind: str) -> Path:
         target = self._result.mask_path
@@ -232,7 +268,7 @@ class ImageJob:
                 if kind == "probabilities" and (classes := self._recipe.method.classes):
                     layout = replace(layout, channel_names=tuple(classes.names.values()))
                 pieces = (
-                    only_inside(piece, self._image, plan.axes, self.regions)
+                    only_inside(piece, self._image, plan.axes, self._regions)
                     for piece in self._stream(plan)
                 )
                 write_image(self._draft(self._certainty_path(kind)), layout, plan.dtype, pieces)

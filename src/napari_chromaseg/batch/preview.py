@@ -20,23 +20,21 @@ class Preview:
 
     def __init__(self, image: Image, axes: str, side: int | None = _SIDE) -> None:
         """`axes` are the result's. With no `side`, every pixel is kept."""
-        self._image, self._axes = image, axes
+        self._image, self.axes = image, axes
         self._box = middle_box(image, _WIDEST_WINDOW if side else max(image.extent))
         sizes = [part.stop - part.start for part in self._box[1:]]
         self.step = -(-max(sizes) // side) if side else 1
         shape = [-(-size // self.step) for size in sizes]
         self.colours = np.zeros((len(image.channels), *shape), np.float32)
         self.labels = np.zeros(shape, np.int32)
-        self.tiles: list[Tile] = []  # those that it shows
         self.is_mask = axes == image.label_axes
 
     def add(self, index: Index, values: np.ndarray) -> None:
         """Take what is shown of a piece of the result."""
-        tile = tile_at(self._image, self._axes, index)
+        tile = tile_at(self._image, self.axes, index)
         if places := self.places(tile):
             own, within = places
-            self.tiles.append(tile)
-            result = reordered(values, self._axes, "C" + SPACE)[:, *within]
+            result = reordered(values, self.axes, "C" + SPACE)[:, *within]
             if self.is_mask:
                 self.labels[own] = result[0]
                 result = self._read(tile, within)

@@ -54,9 +54,9 @@ class Processor:
         image = recipe.open(ref, how)
         is_large = math.prod(image.label_shape) > _LARGE
         with self._large_turn if is_large else nullcontext(), ExitStack() as stack:
-            job = ImageJob(recipe, result, image, info, stack, self._client)
-            job.regions = self._regions.of(ref, image, how["level"])
-            record = job.run(how, kept, self._objects)
+            regions = self._regions.of(ref, image, how["level"])
+            job = ImageJob(recipe, result, image, info, regions, self._objects, stack, self._client)
+            record = job.keep(kept, how) if kept else job.make(how)
             record = replace(record, fingerprint=fingerprint, content=content)
             self._before_change()
             job.make_way(record)

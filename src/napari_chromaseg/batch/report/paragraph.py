@@ -14,6 +14,10 @@ _ARAUJO = (
     "A. R. F. Araújo and D. C. Costa. Local Adaptive Receptive Field Self-Organizing Map for Image "
     "Segmentation. Workshop on Self-Organizing Maps (WSOM)."
 )
+_PRETRAINED = (
+    "Z. Liu et al. (2022). A ConvNet for the 2020s.",
+    "M. Oquab et al. (2023). DINOv2: Learning Robust Visual Features without Supervision.",
+)
 _NETWORK = "a small neural network trained by Levenberg-Marquardt"
 _METHODS = {  # what was done, and after whom
     "classifier": (f"{_NETWORK}, after Figueiredo et al.", _FIGUEIREDO),
@@ -25,13 +29,14 @@ _METHODS = {  # what was done, and after whom
 }
 _FEATURES = {
     "filters": "multiscale filter responses",
-    "deep": "multiscale filter responses and the features of pretrained networks",
+    "deep": "multiscale filter responses and pretrained ConvNeXt and DINOv2 features",
 }
 
 
 def references(results: Results) -> list[str]:
     software = f"Chromaseg (napari-chromaseg), version {results.made_by['version']}. Software."
-    return [software, *_METHODS.get(results.made_by["method"], ())[1:]]
+    pretrained = _PRETRAINED if results.about["settings"].get("features") == "deep" else ()
+    return [software, *_METHODS.get(results.made_by["method"], ())[1:], *pretrained]
 
 
 def methods_paragraph(results: Results) -> str:
@@ -83,7 +88,8 @@ def _measurement(results: Results) -> Iterator[str]:
 
 def _review(results: Results) -> Iterator[str]:
     states = Counter(result.state for result in results.images)
-    states[CORRECTED] = sum(r.record.is_corrected for r in results.counted if r.record)
+    records = [result.record for result in results.counted if result.record]
+    states[CORRECTED] = sum(r.is_corrected or r.reading["has_edits"] for r in records)
     phrases = {
         ACCEPTED: "accepted on inspection",
         CORRECTED: "corrected by hand",
@@ -97,7 +103,7 @@ def _review(results: Results) -> Iterator[str]:
     ]
     if parts:
         yield f"Of {counted(len(results.images), 'image')} in all, {_listed(parts, 'and')}."
-    models = Counter(r.record.made_by["model"] for r in results.counted if r.record)
+    models = Counter(record.made_by["model"] for record in records)
     if earlier := models.total() - models[results.made_by["model"]]:
         yield f"An earlier model made {earlier:,} of the masks."
 

@@ -30,7 +30,7 @@ class PublishTab:
         host: BaseWidget,
         setup: Setup,
         upkeep: Upkeep,
-        results: Callable[[], Results],
+        results: Callable[[], Results | None],
         current: Callable[[], Result | None],
     ) -> None:
         self._host, self._setup, self._upkeep = host, setup, upkeep
@@ -82,11 +82,11 @@ class PublishTab:
 
     def group_by(self, rule: str, group_column: str | None = None) -> None:
         groups = Path(rule).absolute() if is_sheet(rule) else rule
-        results = self._results()
-        reviewing.regroup(results, groups, group_column)
+        if results := self._results():
+            reviewing.regroup(results, groups, group_column)
+            self._upkeep.refresh_soon(results, with_objects=True)
+            self._upkeep.flush()
         self._setup.change(groups=groups, group_column=group_column)
-        self._upkeep.refresh_soon(results, with_objects=True)
-        self._upkeep.flush()
 
     def export_figure(self, path: Path) -> None:
         from ...batch.figures import export_figure
@@ -105,27 +105,27 @@ class PublishTab:
         return result
 
     def _on_groups_chosen(self) -> None:
-        results = None
-        with self._host.reporting():
-            results, rule = self._results(), self.groups.value
-            is_same = rule == str(results.options.groups)
-            if rule == _ASK_FOR_SHEET:
-                dialog = ("Choose a sample sheet", str(results.folder.parent), "CSV (*.csv *.txt)")
-                rule = QFileDialog.getOpenFileName(self._host.native, *dialog)[0]
-            if rule:
+        results, rule = self._results(), self.groups.value
+        is_same = results and rule == str(results.options.groups)
+        if rule == _ASK_FOR_SHEET:
+            dialog = ("Choose a sample sheet", self._setup.images.value, "CSV (*.csv *.txt)")
+            rule = QFileDialog.getOpenFileName(self._host.native, *dialog)[0]
+        if rule:
+            with self._host.reporting():
                 self.group_by(rule, self.group_column.value if is_same else None)
         self.refresh(results)
 
     def _open_report(self) -> None:
-        self._open(self._results().folder / REPORT)
+        self._open(REPORT)
 
     def _show_folder(self) -> None:
-        self._open(self._results().folder)
+        self._open(".")
 
-    def _open(self, path: Path) -> None:
+    def _open(self, name: str) -> None:
         """Once it is up to date."""
-        if not self._results().is_finished:
-            raise InputError("The run has not ended, so there is no report yet. Let it finish.")
+        if not ((results := self._results()) and results.is_finished):
+            raise InputError("There are no tables and no report until a run has ended.")
+        path = results.folder / name
 
         def show(_: None) -> None:
             QDesktopServices.openUrl(QUrl.fromLocalFile(str(path)))

@@ -7,13 +7,13 @@ from magicgui.widgets import PushButton
 from psygnal import Signal
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeySequence, QShortcut
-from qtpy.QtWidgets import QInputDialog
+from qtpy.QtWidgets import QDockWidget, QInputDialog
 
 from ...batch import reviewing
 from ...batch.results import CORRECTED, Result
 from ...errors import InputError
 from ...project.review import ACCEPTED, EXCLUDED, UNREVIEWED, Review
-from ..base import BaseWidget
+from ..base import BaseWidget, dock_around
 from ..controls import column, row
 from ..jobs import JobRunner
 from .grid import ThumbnailGrid, summary_of
@@ -31,6 +31,7 @@ class ReviewTab:
         self._host, self._upkeep, self._is_painted = host, upkeep, is_painted
         self._loader = host.status.follow(JobRunner())
         self._reasons = list(_USUAL_REASONS)
+        self._dock: QDockWidget | None = None
         self.is_recording_edits = False
         self.grid = ThumbnailGrid()
         self.view = ResultView(host.viewer)
@@ -81,6 +82,7 @@ class ReviewTab:
 
         def show(new: Opened) -> None:
             self.view.show(new)
+            self._watch_dock()
             if not again:
                 self._describe(result)
 
@@ -131,6 +133,17 @@ class ReviewTab:
         paint_on(
             self._host.viewer, workspace.show(reviewing.in_project(result, workspace.project).id)
         )
+
+    def _watch_dock(self) -> None:
+        if (dock := dock_around(self._host.native)) and dock is not self._dock:
+            self._dock = dock
+            dock.visibilityChanged.connect(self._on_visibility_changed)
+
+    def _on_visibility_changed(self, is_visible: bool) -> None:
+        """In another dock, the user wants their own layers back."""
+        window = self._dock and self._dock.window()
+        if not is_visible and window and window.isVisible() and not window.isMinimized():
+            self.close()
 
     def _button(
         self, text: str, action: Callable[[], object], tooltip: str, key: str = ""

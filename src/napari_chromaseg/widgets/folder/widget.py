@@ -54,7 +54,7 @@ class FolderWidget(BaseWidget):
         self.review = ReviewTab(self, self.upkeep, self._shows_painted_model)
         self.check = CheckPanel(self, self._check_subject)
         self.publish = PublishTab(
-            self, self.setup, self.upkeep, self._finished, lambda: self.review.grid.current
+            self, self.setup, self.upkeep, lambda: self.results, lambda: self.review.grid.current
         )
         self.tabs = QTabWidget()
         self.tabs.setStyleSheet("QTabWidget::pane { border: 0; padding-top: 4px }")
@@ -120,13 +120,9 @@ class FolderWidget(BaseWidget):
         self.review.view.read_edits()
         self.upkeep.flush()
 
-    def _finished(self) -> Results:
-        if self.results is None:
-            raise InputError("There are no results yet. Click Run on folder.")
-        return self.results
-
     def _check_subject(self) -> FolderSubject:
-        results = self._finished()
+        if (results := self.results) is None or not results.is_finished:
+            raise InputError("There is nothing to check until a run has ended.")
         self.review.close()
         self.upkeep.flush()
         self.upkeep.wait_for_masks()
