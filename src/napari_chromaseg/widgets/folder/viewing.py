@@ -68,6 +68,7 @@ class ResultView:
         self.mask_layer: Labels | None = None
         self._pictures: list[ImageLayer] = []
         self._hidden: list[Layer] = []
+        self._active: Layer | None = None  # before the review
         self._written: np.ndarray | None = None  # the mask as it is on disk
         self._settled = QTimer()
         self._settled.setSingleShot(True)
@@ -87,6 +88,8 @@ class ResultView:
         for layer in shown:
             layer.visible = False
         self._hidden += shown
+        if (active := self._viewer.layers.selection.active) in shown:
+            self._active = active
         image, is_new = new.image, not self._pictures
         sizes = dict(zip(SPACE, image.voxel_size, strict=True))
         place = {
@@ -108,7 +111,9 @@ class ResultView:
         self._remove_layers()
         for layer in self._hidden:
             layer.visible = True
-        self._hidden = []
+        if self._active in self._viewer.layers:
+            self._viewer.layers.selection.active = self._active
+        self._hidden, self._active = [], None
 
     def start_painting(self) -> None:
         if self.mask_layer is None or self._written is None:

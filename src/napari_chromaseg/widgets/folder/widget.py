@@ -74,7 +74,8 @@ class FolderWidget(BaseWidget):
         self.review.decided.connect(self._show_numbers)
         self.upkeep.changed.connect(self._show_numbers)
         self.upkeep.failed.connect(self.status.warn)
-        self.check.asking.connect(self._on_asking)
+        self.check.asking.connect(self._make_room)
+        self.tabs.currentChanged.connect(self._make_room)
         self.upkeep.outdated.connect(self.check.outdate)
         self.project.changed.connect(self._on_project_changed)
         self._on_project_changed(OPENED)
@@ -232,8 +233,9 @@ class FolderWidget(BaseWidget):
         else:
             self.status.say(f"{text} Click a thumbnail: the most doubtful come first.")
 
-    def _on_asking(self, is_asking: bool) -> None:
-        """A spot needs all the room."""
+    def _make_room(self, _change: object) -> None:
+        """A spot needs all of it."""
+        is_asking = self.check.spot is not None and self.tabs.currentWidget() is self.check.native
         self._top.native.setHidden(is_asking)
 
     def _on_project_changed(self, topic: str) -> None:
