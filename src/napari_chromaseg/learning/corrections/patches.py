@@ -20,7 +20,8 @@ _MOST_VOXELS = 2**21  # in a window
 # A colour is as unlike the seed's as can be at the sum of these shares: of the surroundings'
 # spread, of the seed's own, and of the seed's distance from the wrong class's usual colour.
 _OF_SURROUNDINGS, _OF_SEED, _OF_CONTRAST = 0.5, 1.0, 0.6
-_LEAST_COLOUR_SPREAD = 1e-4
+_LEAST_COLOUR_SPREAD = 0.015  # or mere noise would bound a patch in flat surroundings
+_RIM = 2  # pixels
 # Likewise for a lead of the wrong class, in log-odds, beyond its lead at the seed.
 _LEAD, _OF_USUAL_LEAD = 1.0, 0.3
 _EDGE = 0.8  # the unlikeness from which a neighbour lies beyond a real edge
@@ -81,7 +82,7 @@ class PatchFinder:
     ) -> tuple[np.ndarray, np.ndarray]:
         unlikeness, per_step = likeness.unlikeness(window), np.nan_to_num(self.aspect) / reach
         region = grow(window.states.copy(), unlikeness, seed.points - window.corner, per_step)
-        return region + window.corner, unlikeness
+        return _with_rim(region, window.states) + window.corner, unlikeness
 
     def _half_sides(self, reach: int) -> np.ndarray:
         extent = self.tiles.image.extent
@@ -120,6 +121,21 @@ class PatchFinder:
         if missing is not None:
             states[missing] = BLOCKED
         return _Window(corner, colours, wrong - right, states)
+
+
+def _with_rim(points: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """A patch's blurred edge is unlike its inside, and would be left behind as a thin ring."""
+    from scipy.ndimage import maximum_filter, minimum_filter
+
+    reach = np.array([0, 1, 1]) * (3 * _RIM + 1)
+    corner = np.maximum(points.min(axis=0) - reach, 0)
+    box = tuple(map(slice, corner, points.max(axis=0) + reach + 1))
+    region = np.zeros(states[box].shape, bool)
+    region[*(points - corner).T] = True
+    left, size = (states[box] == FREE) & ~region, (1, 2 * _RIM + 1, 2 * _RIM + 1)
+    is_wide = maximum_filter(minimum_filter(left, size), size)
+    rim = np.argwhere(left & ~is_wide & maximum_filter(region, size))
+    return np.vstack([points, rim + corner])
 
 
 def _likeness(window: _Window, seed: Seed) -> _Likeness:

@@ -6,15 +6,18 @@ import numpy as np
 
 from ..features.description import Feature, FeatureKind
 from ..sampling.training_data import TrainingData
+from .conditioning import between_class_share
 from .perceptron import with_ones
 
 # Standard deviations, for a few strokes and for complete masks.
-_NOISE = 0.3, 0.2  # of every input, so that no single one is relied on
-_BRIGHTNESS = 1.0, 0.7  # of the brightness as a whole, as a share of its spread in the images
+_NOISE = 0.3, 0.23  # of every input, so that no single one is relied on
+_BRIGHTNESS = 0.8, 0.7  # of the brightness as a whole, as a share of its spread in the images
 _SHARPNESS = 0.3, 0.6  # of the logarithm of one factor on all edges and texture, as focus gives
 # Of the logarithm of a factor on each texture. Otherwise the network takes fine texture as its
 # gauge of contrast, and is misled by an image that merely has more noise.
 _GRAIN = 0.25
+_WIDENED, _WIDE_LEVEL = 0.22, 2  # the share of pixels, and the level from which they lose detail
+_SEPARATED = 0.6, 0.85  # the share of a colour's variance between classes, for none and for all
 _UNIFORM_WIDTH = np.sqrt(12)  # with a standard deviation of 1
 
 
@@ -29,6 +32,7 @@ class Augmentation:
         textures = [i for i, f in enumerate(description) if f.kind is FeatureKind.TEXTURE]
         shapes = [i for i, f in enumerate(description) if f.kind is FeatureKind.SHAPE]
         features = with_ones(data.painted)
+        _widen(features, data, rng)
         brightness, sharpness = rng.standard_normal((2, len(data.targets)), np.float32)
         brightness *= data.between(*_BRIGHTNESS) * data.unpainted[0].std()
         sharper = np.exp(data.between(*_SHARPNESS) * sharpness)
@@ -41,6 +45,25 @@ class Augmentation:
         inputs: np.ndarray = self.scaling @ features
         inputs[:-1] += _noise(data.between(*_NOISE), inputs[:-1].shape, rng)
         return inputs
+
+
+def _widen(features: np.ndarray, data: TrainingData, rng: np.random.Generator) -> None:
+    """Move some pixels deep inside a wide object, where the surroundings are like themselves.
+
+    Only a class that stands out by its own colour can be told there.
+    """
+    own = [i for i, f in enumerate(data.description) if f[:2] == (FeatureKind.COLOUR, 0)]
+    separation = between_class_share(data.painted[own], data.targets).max()
+    chosen = np.flatnonzero(
+        rng.random(len(data.targets)) < np.interp(separation, _SEPARATED, [0, _WIDENED])
+    )
+    for row, (kind, level, channel) in zip(features, data.description, strict=False):
+        if kind is FeatureKind.TEXTURE and level:
+            row[chosen] = 0
+        elif level >= _WIDE_LEVEL:
+            finer = Feature(kind, _WIDE_LEVEL - 1, channel)
+            is_shape = kind is FeatureKind.SHAPE
+            row[chosen] = 0 if is_shape else features[data.description.index(finer), chosen]
 
 
 def _response_to_brightness(feature: Feature) -> int:

@@ -11,7 +11,7 @@ from ..sampling.training_data import TrainingData
 _CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
 _RELEVANCE_POWER = 0.4
-_TAIL = 0.08  # the share of values at each end that is drawn in before a spread is measured
+_TAIL = 0.05  # the share of values at each end that is drawn in before a spread is measured
 _LEAST_RELEVANCE = 0.05
 _LEAST_SPREAD = 2e-4  # about one step of intensity: a constant feature is not magnified
 
@@ -69,10 +69,14 @@ def _contrasts(description: list[Feature]) -> np.ndarray:
     return matrix
 
 
-def _relevance(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Up to about 1, by the share of each feature's variance that lies between the classes."""
+def between_class_share(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The share of each feature's variance that lies between the classes."""
     members = (np.arange(targets.max() + 1)[:, None] == targets).astype(np.float32)
     centred = features - features.mean(axis=1, keepdims=True)
     between = ((centred @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
-    share = between / ((centred**2).sum(axis=1) + len(targets) * _LEAST_SPREAD**2)
+    return np.asarray(between / ((centred**2).sum(axis=1) + len(targets) * _LEAST_SPREAD**2))
+
+
+def _relevance(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    share = between_class_share(features, targets)
     return np.asarray((share / (share.max() or 1) + _LEAST_RELEVANCE) ** _RELEVANCE_POWER)

@@ -22,12 +22,12 @@ _SOLVER_STEPS = 6
 # Pairs are for a few strokes and for complete masks.
 _UNITS, _MOST_UNITS = (5, 8), 20
 _JACOBIAN_ROWS = 400, 1500
-_DECAY = 3e-3, 1e-4
+_DECAY = 5e-3, 1e-4
 _HIDDEN_BIAS_DECAY, _OUTPUT_BIAS_DECAY = 0.1, 0.01  # as shares of the weights' decay
 _USUAL_STROKES = 24
 _FIRST_MU, _TOLERANCE = 0.1, 1e-3
 _STEPS_ON_STROKES, _STEPS_ON_MASKS = (7, 4, 4), (20,)  # in each round
-_LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.55, 0.6
+_LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.62, 0.6
 _PRIOR_STEPS, _LEAST_PRIOR = 5, 0.01
 
 
