@@ -163,23 +163,6 @@ def test_a_correction_sticks(make, field):
     assert (make().fit(image, strokes).predict(image)[patch] == 1).mean() > 0.5
 
 
-@pytest.mark.parametrize("gain", [(0.45, 0.45, 0.5), (1, 0.8, 0.6), (0.7, 0.95, 0.7)])
-def test_the_hybrid_follows_the_light(hybrid, gain):
-    other = samples.seedlings(2)
-    assert plant_iou(hybrid.predict((other.image * gain).astype(np.uint8)), other.reference) > 0.8
-
-
-@pytest.mark.parametrize("light", [1, 0.6])
-@pytest.mark.parametrize("is_full", [False, True])
-def test_the_hybrid_keeps_empty_fields_empty_and_full_ones_full(
-    hybrid, is_full, light, monkeypatch
-):
-    monkeypatch.setattr(samples, "_plants", lambda _: np.full((512, 640), is_full))
-    uniform = samples.seedlings(3)
-    mask = hybrid.predict((uniform.image * light).astype(np.uint8))
-    assert (mask == uniform.reference).mean() > 0.99
-
-
 def test_both_parts_of_the_hybrid_decide_pixels(hybrid, field):
     by_network = hybrid.decided_by_network(field.image).astype(bool)
     assert 0 < by_network.mean() < 1

@@ -13,6 +13,7 @@ from napari_chromaseg.learning.network.inference import class_scores
 from napari_chromaseg.learning.network.levenberg_marquardt import Schedule, train
 from napari_chromaseg.learning.network.losses import CrossEntropy, SquaredError, class_codes
 from napari_chromaseg.learning.network.perceptron import Network, with_ones
+from napari_chromaseg.learning.network.solvers import exact_solver, iterative_solver
 
 
 @pytest.fixture
@@ -49,6 +50,15 @@ def test_losses_give_their_own_slope_and_curvature(rng, kind):
     assert_allclose(slope.ravel(), differences(loss.value, outputs), atol=1e-5)
     curvature = differences(lambda o: loss.linearised(o, 100, rng)[0].ravel(), outputs)
     assert_allclose(rows @ rows.T, curvature, atol=1e-5)
+
+
+def test_conjugate_gradients_find_the_exact_step(rng):
+    network, inputs = Network.random(6, 4, 2, rng), with_ones(rng.normal(size=(6, 90)))
+    rows = inputs, network.hidden(inputs), rng.normal(size=(2, 90))
+    gradient, damping = rng.normal(size=network.vector.size), rng.uniform(5, 9, network.vector.size)
+    exact = exact_solver(network, *rows)(gradient, damping)
+    found = iterative_solver(network, *rows, 50)(gradient, damping)
+    assert np.linalg.norm(found - exact) < 0.05 * np.linalg.norm(exact)
 
 
 def test_levenberg_marquardt_fits_a_curve_in_few_steps(rng):

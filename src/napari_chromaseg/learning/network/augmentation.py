@@ -16,8 +16,11 @@ _SHARPNESS = 0.3, 0.6  # of the logarithm of one factor on all edges and texture
 # Of the logarithm of a factor on each texture. Otherwise the network takes fine texture as its
 # gauge of contrast, and is misled by an image that merely has more noise.
 _GRAIN = 0.25
-_WIDENED, _WIDE_LEVEL = 0.22, 2  # the share of pixels, and the level from which they lose detail
-_SEPARATED = 0.6, 0.85  # the share of a colour's variance between classes, for none and for all
+# Ramps over how well colour alone separates the classes. Where it does, the network must not
+# learn to need nearby edges, or it would hollow out wide objects.
+_BRIGHTNESS_KEPT = (0.8, 0.95), (1, 0.25)
+_WIDENED = (0.6, 0.85), (0, 0.03)  # the share of pixels that lose their surroundings
+_WIDE_LEVEL = 2
 _UNIFORM_WIDTH = np.sqrt(12)  # with a standard deviation of 1
 
 
@@ -32,9 +35,12 @@ class Augmentation:
         textures = [i for i, f in enumerate(description) if f.kind is FeatureKind.TEXTURE]
         shapes = [i for i, f in enumerate(description) if f.kind is FeatureKind.SHAPE]
         features = with_ones(data.painted)
-        _widen(features, data, rng)
+        separation = _colour_separation(data)
+        is_widened = rng.random(len(data.targets)) < np.interp(separation, *_WIDENED)
+        _widen(features, data, np.flatnonzero(is_widened))
         brightness, sharpness = rng.standard_normal((2, len(data.targets)), np.float32)
         brightness *= data.between(*_BRIGHTNESS) * data.unpainted[0].std()
+        brightness *= np.interp(separation, *_BRIGHTNESS_KEPT)
         sharper = np.exp(data.between(*_SHARPNESS) * sharpness)
         grain = np.expm1(_noise(_GRAIN, (len(textures), len(sharper)), rng))
         features[shapes] *= sharper
@@ -47,16 +53,14 @@ class Augmentation:
         return inputs
 
 
-def _widen(features: np.ndarray, data: TrainingData, rng: np.random.Generator) -> None:
-    """Move some pixels deep inside a wide object, where the surroundings are like themselves.
-
-    Only a class that stands out by its own colour can be told there.
-    """
+def _colour_separation(data: TrainingData) -> float:
+    """The largest share of a colour axis' variance that lies between the classes."""
     own = [i for i, f in enumerate(data.description) if f[:2] == (FeatureKind.COLOUR, 0)]
-    separation = between_class_share(data.painted[own], data.targets).max()
-    chosen = np.flatnonzero(
-        rng.random(len(data.targets)) < np.interp(separation, _SEPARATED, [0, _WIDENED])
-    )
+    return float(between_class_share(data.painted[own], data.targets).max())
+
+
+def _widen(features: np.ndarray, data: TrainingData, chosen: np.ndarray) -> None:
+    """Move the `chosen` pixels deep inside a wide object, whose surroundings are like them."""
     for row, (kind, level, channel) in zip(features, data.description, strict=False):
         if kind is FeatureKind.TEXTURE and level:
             row[chosen] = 0

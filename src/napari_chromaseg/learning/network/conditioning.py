@@ -10,6 +10,7 @@ from ..sampling.training_data import TrainingData
 
 _CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
+_COLOUR_TRUST = 1.5  # the inside of a wide object has nothing else to tell it by
 _RELEVANCE_POWER = 0.4
 _TAIL = 0.05  # the share of values at each end that is drawn in before a spread is measured
 _LEAST_RELEVANCE = 0.05
@@ -46,6 +47,7 @@ def conditioning(data: TrainingData) -> np.ndarray:
     matrix[:-1, :-1] = matrix[:-1, :-1] @ contrasts
     levels = np.array([feature.level for feature in data.description])
     trust = (_PER_LEVEL**levels * _relevance(painted, data.targets)).astype(np.float32)
+    trust[is_colour] *= _COLOUR_TRUST
     matrix[:-1] *= trust[:, None]
     return matrix
 
