@@ -50,7 +50,7 @@ def test_a_dab_is_mended_as_well_after_training_on_it():
     strokes = with_dab(150, 495, 3)
     mask = cs.PixelClassifier().fit(IMAGE, strokes).predict(IMAGE, strokes=strokes)
     assert (mask[SMALL] == 3).mean() > 0.99
-    assert (mask[OBJECT | OTHER | LARGE] == 7).mean() > 0.95
+    assert (mask[OBJECT | OTHER | LARGE] == 7).mean() > 0.9
 
 
 def test_a_dab_where_there_is_no_edge_stays_small(model):

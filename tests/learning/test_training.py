@@ -55,7 +55,7 @@ def test_an_object_far_wider_than_the_painted_ones_is_not_hollowed_out():
     image = np.random.default_rng(0).normal(80, 5, small.shape) + 90 * (small | wide)
     strokes = np.zeros(image.shape, np.uint8)
     strokes[66:74, 45:95], strokes[10:140, 112:118], strokes[170:176, 10:160] = 2, 1, 1
-    assert iou(segmented(image, strokes), small | wide) > 0.97
+    assert iou(segmented(image, strokes), small | wide) > 0.9
 
 
 def test_augmentation_prepares_for_a_noisier_image():

@@ -24,6 +24,7 @@ _LEAST_COLOUR_SPREAD = 0.015  # or mere noise would bound a patch in flat surrou
 _RIM = 2  # pixels
 # Likewise for a lead of the wrong class, in log-odds, beyond its lead at the seed.
 _LEAD, _OF_USUAL_LEAD = 1.0, 0.3
+_SURE = 3.0  # where the model was this sure and wrong, being surer nearby tells nothing
 _EDGE = 0.8  # the unlikeness from which a neighbour lies beyond a real edge
 _MOSTLY_CLOSED = 0.05  # the share of an outline that may lack a real edge
 _NO_SHIFT, _EVERY_PIXEL = np.zeros(3, np.int64), np.ones(3, np.int64)
@@ -151,7 +152,8 @@ def _likeness(window: _Window, seed: Seed) -> _Likeness:
         usual_lead = float(window.lead[some].ravel()[is_usual].mean())
     tolerance = _OF_SURROUNDINGS * _spread(around) + _OF_SEED * _spread(own)
     tolerance += _OF_CONTRAST * contrast + _LEAST_COLOUR_SPREAD
-    return _Likeness(colour, tolerance, lead, _LEAD + _OF_USUAL_LEAD * max(usual_lead - lead, 0))
+    lead_tolerance = _LEAD + _OF_USUAL_LEAD * max(usual_lead - lead, 0)
+    return _Likeness(colour, tolerance, lead, np.inf if lead >= _SURE else lead_tolerance)
 
 
 def _spread(colours: np.ndarray) -> float:
