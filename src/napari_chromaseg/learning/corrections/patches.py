@@ -19,12 +19,13 @@ _FARTHEST = 960  # the distance that alone would stop a wide patch
 _MOST_VOXELS = 2**21  # in a window
 # A colour is as unlike the seed's as can be at the sum of these shares: of the surroundings'
 # spread, of the seed's own, and of the seed's distance from the wrong class's usual colour.
-_OF_SURROUNDINGS, _OF_SEED, _OF_CONTRAST = 0.5, 2.0, 0.6
+_OF_SURROUNDINGS, _OF_SEED, _OF_CONTRAST = 0.5, 1.0, 0.6
 _LEAST_COLOUR_SPREAD = 0.015  # or mere noise would bound a patch in flat surroundings
 _RIM = 2  # pixels
 # Likewise for a lead of the wrong class, in log-odds, beyond its lead at the seed.
 _LEAD, _OF_USUAL_LEAD = 1.0, 0.3
 _SURE = 3.0  # where the model was this sure and wrong, being surer nearby tells nothing
+_LEAST_THICKNESS = 8  # of a large patch: its pixels over those of its outline
 _EDGE = 0.8  # the unlikeness from which a neighbour lies beyond a real edge
 _MOSTLY_CLOSED = 0.05  # the share of an outline that may lack a real edge
 _NO_SHIFT, _EVERY_PIXEL = np.zeros(3, np.int64), np.ones(3, np.int64)
@@ -169,6 +170,8 @@ def _open_share(
     region = np.zeros(window.states.shape, bool)
     region[*points.T] = True
     outline = binary_dilation(region) & ~region
+    if len(points) < _LEAST_THICKNESS * np.count_nonzero(outline):
+        return 1.0  # a web of thin lines has edges all round, but is not one patch
     is_open = outline & (window.states == FREE) & (unlikeness < _EDGE)
     at_start, at_end = points == 0, points == np.subtract(region.shape, 1)
     cut = (at_start & (window.corner > 0)) | (at_end & (window.corner + region.shape < extent))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..features.description import Feature, FeatureKind
 from ..sampling.training_data import TrainingData
-from .conditioning import between_class_share
+from .conditioning import colour_separation
 from .perceptron import with_ones
 
 # Standard deviations, for a few strokes and for complete masks.
@@ -35,7 +35,7 @@ class Augmentation:
         textures = [i for i, f in enumerate(description) if f.kind is FeatureKind.TEXTURE]
         shapes = [i for i, f in enumerate(description) if f.kind is FeatureKind.SHAPE]
         features = with_ones(data.painted)
-        separation = _colour_separation(data)
+        separation = colour_separation(data)
         is_widened = rng.random(len(data.targets)) < np.interp(separation, *_WIDENED)
         _widen(features, data, np.flatnonzero(is_widened))
         brightness, sharpness = rng.standard_normal((2, len(data.targets)), np.float32)
@@ -51,12 +51,6 @@ class Augmentation:
         inputs: np.ndarray = self.scaling @ features
         inputs[:-1] += _noise(data.between(*_NOISE), inputs[:-1].shape, rng)
         return inputs
-
-
-def _colour_separation(data: TrainingData) -> float:
-    """The largest share of a colour axis' variance that lies between the classes."""
-    own = [i for i, f in enumerate(data.description) if f[:2] == (FeatureKind.COLOUR, 0)]
-    return float(between_class_share(data.painted[own], data.targets).max())
 
 
 def _widen(features: np.ndarray, data: TrainingData, chosen: np.ndarray) -> None:

@@ -10,7 +10,8 @@ from ..sampling.training_data import TrainingData
 
 _CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
-_COLOUR_TRUST = 1.5  # the inside of a wide object has nothing else to tell it by
+# By how well colour alone separates the classes: inside a wide object there is nothing else.
+_COLOUR_TRUST = (0.7, 0.9), (1, 1.5)
 _RELEVANCE_POWER = 0.4
 _TAIL = 0.05  # the share of values at each end that is drawn in before a spread is measured
 _LEAST_RELEVANCE = 0.05
@@ -47,7 +48,7 @@ def conditioning(data: TrainingData) -> np.ndarray:
     matrix[:-1, :-1] = matrix[:-1, :-1] @ contrasts
     levels = np.array([feature.level for feature in data.description])
     trust = (_PER_LEVEL**levels * _relevance(painted, data.targets)).astype(np.float32)
-    trust[is_colour] *= _COLOUR_TRUST
+    trust[is_colour] *= np.interp(colour_separation(data), *_COLOUR_TRUST)
     matrix[:-1] *= trust[:, None]
     return matrix
 
@@ -71,7 +72,7 @@ def _contrasts(description: list[Feature]) -> np.ndarray:
     return matrix
 
 
-def between_class_share(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _between_class_share(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The share of each feature's variance that lies between the classes."""
     members = (np.arange(targets.max() + 1)[:, None] == targets).astype(np.float32)
     centred = features - features.mean(axis=1, keepdims=True)
@@ -79,6 +80,12 @@ def between_class_share(features: np.ndarray, targets: np.ndarray) -> np.ndarray
     return np.asarray(between / ((centred**2).sum(axis=1) + len(targets) * _LEAST_SPREAD**2))
 
 
+def colour_separation(data: TrainingData) -> float:
+    """The largest share of a colour axis' variance that lies between the classes."""
+    own = [i for i, f in enumerate(data.description) if f[:2] == (FeatureKind.COLOUR, 0)]
+    return float(_between_class_share(data.painted[own], data.targets).max())
+
+
 def _relevance(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    share = between_class_share(features, targets)
+    share = _between_class_share(features, targets)
     return np.asarray((share / (share.max() or 1) + _LEAST_RELEVANCE) ** _RELEVANCE_POWER)
