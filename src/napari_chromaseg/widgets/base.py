@@ -158,7 +158,7 @@ class _DockWatcher(QObject):
         self._is_open = True
         self._settled = single_shot(self, self.close)  # moving a dock also hides it, for a moment
         self._is_new = True
-        self._placed = single_shot(self, self._join_tabs)
+        self._placed = single_shot(self, self.join_tabs)
         widget.installEventFilter(self)
         if application := QApplication.instance():  # or a long job would outlive the window
             application.aboutToQuit.connect(self.close)
@@ -182,7 +182,7 @@ class _DockWatcher(QObject):
                 self.opened.emit()
         return False
 
-    def _join_tabs(self) -> None:
+    def join_tabs(self) -> None:
         """napari stacks docks, and two of ours leave each other no room on a laptop."""
         dock = dock_around(self)
         window = dock.parent() if dock else None
@@ -191,6 +191,8 @@ class _DockWatcher(QObject):
                 is_beside = other and window.dockWidgetArea(other) == window.dockWidgetArea(dock)
                 if other and other is not dock and is_beside and not other.isFloating():
                     window.tabifyDockWidget(other, dock)
+                    for tab in (other, dock):  # with the plugin's name, they shrink to "Ev…"
+                        tab.setWindowTitle(tab.windowTitle().partition(" (")[0])
                     dock.raise_()
                     return
 
@@ -213,6 +215,7 @@ def open_dock(viewer: Viewer, kind: type[Docked], title: str) -> Docked:
     if widget is None:
         widget = kind(viewer)
         viewer.window.add_dock_widget(widget, name=f"{title} (Chromaseg)")
+        widget._dock.join_tabs()  # at once, or the window grows to hold them all
     if dock := dock_around(widget.native):
         dock.show()
         dock.raise_()

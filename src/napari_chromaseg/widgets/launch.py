@@ -8,7 +8,6 @@ from napari import Viewer
 
 from ..project.files import SUFFIX
 from .base import open_dock
-from .evaluation.widget import EvaluationWidget
 from .layers.opening import layers_for_files
 from .layers.origins import PLUGIN
 from .painting.widget import ClassifierWidget, HybridWidget
@@ -33,14 +32,22 @@ def open_demo() -> None:
 
 
 def show_demo(viewer: Viewer) -> None:
-    """Segment the seedlings from their starter strokes, and score the mask."""
+    """Segment the seedlings from their starter strokes, count them, and score the mask."""
+    from .evaluation.widget import EvaluationWidget
+    from .folder import FolderWidget
+    from .objects.widget import ObjectsWidget
+
     viewer.open_sample(PLUGIN, "seedlings")
     hybrid = open_dock(viewer, HybridWidget, HybridWidget.title)
 
-    def score() -> None:
-        hybrid.mask_finished.disconnect(score)
+    def go_on() -> None:
+        hybrid.mask_finished.disconnect(go_on)
+        objects = open_dock(viewer, ObjectsWidget, "Objects")
+        with objects.reporting():
+            objects.count()
+        open_dock(viewer, FolderWidget, FolderWidget.title)
         evaluation = open_dock(viewer, EvaluationWidget, "Evaluation")
         with evaluation.reporting():
             evaluation.evaluate()
 
-    hybrid.mask_finished.connect(score)
+    hybrid.mask_finished.connect(go_on)

@@ -40,13 +40,14 @@ def save_project(host: BaseWidget, path: Path | None = None, tell: Tell | None =
 
 class SaveRow(Container):
     def __init__(self, host: BaseWidget) -> None:
-        from .painting.opening import open_project
+        from .painting.opening import open_project, restore
 
         buttons = row(
             host.button("Save project…", lambda: save_project(host), "All your work, in one file"),
             host.button("Open…", lambda: open_project(host), "Open a saved project or model"),
         )
-        super().__init__(widgets=[buttons], labels=False)
+        offer = RecoveryOffer(host, lambda work: restore(host, work))
+        super().__init__(widgets=[column(offer, buttons)], labels=False)
         self.margins = (0, 0, 0, 0)
 
 

@@ -155,7 +155,7 @@ def test_bad_files_change_nothing(work, viewer, click, answer, tmp_path):
 
 
 def test_projects_of_format_1_open_whole_through_the_file_menu(viewer, settle, class_rows):
-    viewer.open(FIXTURES / "version1/two_images.chromaseg", plugin="napari-chromaseg")
+    viewer.open(FIXTURES / "version1/two_images.chromaseg", plugin=None)
     widget = viewer.window.dock_widgets["Pixel Classifier (Chromaseg)"]
     settle(widget)
     assert not widget.status.is_problem and widget.project.is_saved

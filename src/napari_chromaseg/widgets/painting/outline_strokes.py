@@ -56,7 +56,8 @@ class OutlineStrokes(Folded):
         self._add(source, lambda: (outlines_to_labels(outlines, shape, values, axes), {}))
 
     def add_file(self, path: Path | None = None) -> None:
-        from ...io.outlines import UNCLASSIFIED, read_outline_labels
+        from ...io.outlines import read_outline_labels
+        from ...measurement.outlines import UNCLASSIFIED
 
         source = self._picker.required_source()
         if source.level:
