@@ -54,7 +54,7 @@ print(docks["Evaluation (Chromaseg)"].status.text)
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=300
     )
     assert run.returncode == 0, run.stderr
-    assert "IoU" in run.stdout
+    assert "Scored 'Synthetic seedlings hybrid mask'" in run.stdout
 
 
 def test_closing_one_window_mid_run_leaves_the_program_running():
