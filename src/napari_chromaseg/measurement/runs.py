@@ -62,7 +62,7 @@ class Runs:
     @cached_property
     def pixels(self) -> np.ndarray:
         lengths = np.append(0, np.cumsum(self.stretches[:, 2] - self.stretches[:, 1]))
-        return np.diff(lengths[self.offsets])
+        return np.asarray(np.diff(lengths[self.offsets]))
 
     @cached_property
     def bounds(self) -> np.ndarray:

@@ -24,7 +24,7 @@ class CutRule(NamedTuple):
     per_doubling: float = 0.08
     per_wholeness: float = 2.0
     widest_neck: float = 0.98
-    smallest_part: float = 0.25  # of the typical object
+    smallest_part: float = 0.2  # of the typical object
     fewest_pixels: float = 10.0
     image_weight: float = 0.3
     least_wholeness: float = 0.0  # of every part, or the clump stays in one piece
