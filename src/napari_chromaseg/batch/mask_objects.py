@@ -15,7 +15,7 @@ from ..io.outlines import write_outlines
 from ..io.pairs import paired_by_name
 from ..io.reading import describe, open_image, open_labels
 from ..io.references import ImageRef
-from ..io.tables import write_csv
+from ..io.tables import write_rows
 from ..io.writing import write_image
 from ..measurement.grid import mask_image
 from ..measurement.measuring import areas_of
@@ -68,7 +68,14 @@ def measure_masks(
         except (InputError, OSError) as error:
             outcome.failed[ref] = cause(error, ref.path)
     for name, tables in outcome.tables.items():
-        write_csv(pd.concat(tables, ignore_index=True), out / f"{name}.csv")
+        columns = list(dict.fromkeys(str(column) for table in tables for column in table))
+        rows = (
+            dict(zip(names, row, strict=True))
+            for table in tables
+            for names in [list(map(str, table))]
+            for row in table.itertuples(index=False, name=None)
+        )
+        write_rows(out / f"{name}.csv", columns, rows)
     return outcome
 
 
