@@ -1,5 +1,6 @@
 """The two pretrained networks, which turn a picture into grids of features."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,9 +27,26 @@ _IMAGENET_MEAN, _IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _loading = threading.Lock()
 
 
+@contextmanager
+def _without_triton() -> Iterator[None]:
+    """Importing timm loads triton, a compiler that we do not use, if it is installed.
+
+    Its copy of LLVM crashes a process in which a viewer's OpenGL driver has loaded another.
+    """
+    if "vispy" not in sys.modules or "triton" in sys.modules:
+        yield
+        return
+    sys.modules["triton"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["triton"]
+
+
 class Backbone:
     """ConvNeXt for edges and texture, and DINOv2 for what a part of the picture is."""
 
+    @_without_triton()
     def __init__(self) -> None:
         check_extra()
         files = {weights: locate(weights) for weights in (CONVNEXT, DINO)}
