@@ -4,11 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+from skimage import draw
 
 import napari_chromaseg as cs
 from napari_chromaseg.io.outlines import read_outlines
 from napari_chromaseg.io.regions import write_regions
+from napari_chromaseg.measurement.objects.edits import Edit
+from napari_chromaseg.measurement.objects.recipe import ObjectRecipe
 from napari_chromaseg.measurement.regions import Region, Regions
+from napari_chromaseg.project.files import save_project
+from napari_chromaseg.project.objects import SavedObjects
+from napari_chromaseg.project.project import Project
 
 
 def test_masks_on_disk_are_counted_by_region(chromaseg, fields):
@@ -42,3 +48,28 @@ def test_one_bad_mask_does_not_stop_the_others(chromaseg, fields):
     assert "b_mask.png: it has no image" in outcome.err
     assert "1 done, 2 failed" in outcome.out
     assert pd.read_csv("out/counts.csv")["mask"].tolist() == ["a_mask.png"]
+
+
+def test_a_folder_run_repeats_edits_and_taught_kinds(chromaseg, save):
+    photo, strokes = np.full((40, 160), 10), np.zeros((40, 160), np.uint8)
+    for x, radius in ((20, 7), (60, 14), (100, 8), (140, 13)):
+        photo[draw.disk((20, x), radius)] = 200
+    strokes[2], strokes[20, 48:73] = 1, 2
+    save("photos/a.png", photo)
+    save("photos/b.png", photo[:, ::-1])
+    image = cs.read_image("photos/a.png")
+    project = Project(cs.PixelClassifier().fit(image, strokes))
+    own = project.find_or_add("a.png", ["photos/a.png"])
+    edits = (
+        Edit("mark", ((0, 0, 20, 20),), "small"),
+        Edit("mark", ((0, 0, 20, 60),), "large"),
+        Edit("delete", ((0, 0, 20, 140),)),
+    )
+    found = ObjectRecipe(2).apply(project.model.predict(image), image, edits=edits)
+    sorting = found.sorting.taught(own.id, found.candidates, found.objects.marks)
+    project.put(SavedObjects(ObjectRecipe(2, sorting=sorting), {(own.id, 2, photo.shape): edits}))
+    save_project("work.chromaseg", project)
+    outcome = chromaseg("segment work.chromaseg photos -o out")
+    assert outcome.code == 0, outcome.err
+    counts = pd.read_csv("out/counts.csv")[["kind", "count"]].to_numpy().tolist()
+    assert counts == [["small", 2], ["large", 1], ["small", 2], ["large", 2]]
