@@ -138,7 +138,7 @@ def completed(options: BatchOptions, project: Project) -> BatchOptions:
     review = project.get(Review)
     pattern = review.pattern if options.pattern is None else options.pattern
     if pattern is None:
-        pattern = next(filter(None, (i.ref and i.ref.pattern for i in project.images)), None)
+        pattern = next(filter(None, (i.ref.pattern for i in project.images if i.ref)), None)
     if options.groups is None:
         column = options.group_column or review.group_column
         options = replace(options, groups=review.groups, group_column=column)
