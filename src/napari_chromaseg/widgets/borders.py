@@ -20,7 +20,7 @@ from .filling import Display, Task
 from .layers.colours import class_colormap
 from .layers.outputs import PICTURE_KEY, output_of
 from .layers.source import Source
-from .one_click import OneClickWidget
+from .one_click import OneClickWidget, QuickTask
 
 _DIRECTIONS = [("All", None), ("Left to right (X)", "X"), ("Top to bottom (Y)", "Y")]
 _DEPTH_DIRECTIONS = [("Within each plane (YX)", "YX"), ("Between planes (Z)", "Z")]
@@ -74,12 +74,13 @@ class BordersWidget(OneClickWidget):
         def prepare() -> tuple[None, list[Task]]:
             plan = plan_borders(image, **rule)
             plan = replace(plan, operation=replace(plan.operation, dtype=np.uint8))  # as in napari
-            tasks = [Task(plan, Display((self.method,), "borders", style=style))]
+            task = Task if source.is_lazy else QuickTask
+            tasks = [task(plan, Display((self.method,), "borders", style=style))]
             if is_closed:
                 display = Display(
                     (self.method, "regions"), "closed regions", style={"opacity": 0.4}
                 )
-                tasks.insert(0, Task(plan_regions(image, **rule), display))
+                tasks.insert(0, QuickTask(plan_regions(image, **rule), display))
             return None, tasks
 
         self._start(source, prepare, lambda _: None)

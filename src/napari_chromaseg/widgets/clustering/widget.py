@@ -24,7 +24,7 @@ from ..filling import Display, Task
 from ..layers.colours import class_colormap, default_colour
 from ..layers.outputs import output_of
 from ..layers.source import Source
-from ..one_click import OneClickWidget
+from ..one_click import OneClickWidget, QuickTask
 from ..saving import SaveRow
 from .appearance import quantized_displays, screen_colours
 from .classes import ClassesPanel, Clusters
@@ -49,19 +49,17 @@ class ClusteringWidget(OneClickWidget):
         source = self.picker.required_source()
         image, model, blend = source.image(), self._model(), self._blends()
         colours = quantized_displays(source, self.method)
-        style = {"opacity": 1.0, "metadata": {CLUSTERS_KEY: True}}
+        # The colours layer covers the clusters, so drawing them would only take time.
+        style = {"opacity": 1.0, "visible": False, "metadata": {CLUSTERS_KEY: True}}
         numbers = Display((self.method, "clusters"), f"{self.method} clusters", style=style)
 
         def prepare() -> tuple[Callable[[], Quality], list[Task]]:
             model.fit(image)
-            if blend:
-                tasks = [
-                    Task(model.plan(image), numbers),
-                    Task(model.plan_quantized(image, True), *colours),
-                ]
-                return partial(model.measure, image, True), tasks
-            shared = OnePass(model, image)
-            return shared.measure, [Task(shared.labels, numbers), Task(shared.quantized, *colours)]
+            shared, task = OnePass(model, image), Task if source.is_lazy else QuickTask
+            quantized = model.plan_quantized(image, True) if blend else shared.quantized
+            measure = partial(model.measure, image, True) if blend else shared.measure
+            labels = model.plan(image) if blend else shared.labels
+            return measure, [task(labels, numbers), task(quantized, *colours)]
 
         self._start(source, prepare, partial(self._show, source, model))
 
