@@ -90,6 +90,6 @@ def _tally(block: np.ndarray, labels: np.ndarray, colours: np.ndarray, counts: n
         for channel in range(len(block)):
             change = block[channel, i] - colours[label, channel]
             squared += change * change
-        error += squared
+        error += float(squared)
         counts[label] += 1
     return error

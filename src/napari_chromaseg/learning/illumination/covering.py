@@ -58,6 +58,8 @@ def cover_for(
         is_second = margins.background.any() and (
             np.mean(classes[area.members] == background_class) > 0.5
         )
+        is_black_fill = not area.reach and not (area.colour > 0).any()
+        is_second = is_second or (margins.background.any() and is_black_fill)
         if not painted[area.members].any() and (is_second or not is_known):
             foreign.append(area.bounds)
     colour = np.median(probes.logs[painted if painted.any() else is_background], axis=0)
