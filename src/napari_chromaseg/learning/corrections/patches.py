@@ -24,7 +24,6 @@ _LEAST_COLOUR_SPREAD = 0.015  # or mere noise would bound a patch in flat surrou
 _RIM = 2  # pixels
 # Likewise for a lead of the wrong class, in log-odds, beyond its lead at the seed.
 _LEAD, _OF_USUAL_LEAD = 1.0, 0.3
-_SURE = 3.0  # where the model was this sure and wrong, being surer nearby tells nothing
 _LEAST_THICKNESS = 8  # of a large patch: its pixels over those of its outline
 _EDGE = 0.8  # the unlikeness from which a neighbour lies beyond a real edge
 _MOSTLY_CLOSED = 0.05  # the share of an outline that may lack a real edge
@@ -70,10 +69,7 @@ class PatchFinder:
         for reach in (_REACH, _WIDE_REACH):
             wide = self._window(seed, reach)
             patch, unlikeness = self._grown(seed, wide, likeness, _FARTHEST)
-            if (
-                _open_share(patch - wide.corner, wide, unlikeness, self.tiles.image.extent)
-                < _MOSTLY_CLOSED
-            ):
+            if _open_share(patch - wide.corner, wide, unlikeness) < _MOSTLY_CLOSED:
                 return patch
             if not self._goes_beyond(patch, seed, reach):
                 break
@@ -122,7 +118,7 @@ class PatchFinder:
         states[points] = np.where(self.painted.targets[entries] == seed.target, WANTED, BLOCKED)
         if missing is not None:
             states[missing] = BLOCKED
-        return _Window(corner, colours, wrong - right, states)
+        return _Window(corner, colours, np.asarray(wrong - right), states)
 
 
 def _with_rim(points: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -154,16 +150,14 @@ def _likeness(window: _Window, seed: Seed) -> _Likeness:
     tolerance = _OF_SURROUNDINGS * _spread(around) + _OF_SEED * _spread(own)
     tolerance += _OF_CONTRAST * contrast + _LEAST_COLOUR_SPREAD
     lead_tolerance = _LEAD + _OF_USUAL_LEAD * max(usual_lead - lead, 0)
-    return _Likeness(colour, tolerance, lead, np.inf if lead >= _SURE else lead_tolerance)
+    return _Likeness(colour, tolerance, lead, lead_tolerance)
 
 
 def _spread(colours: np.ndarray) -> float:
     return float(np.sqrt(colours.var(axis=1).sum()))
 
 
-def _open_share(
-    points: np.ndarray, window: _Window, unlikeness: np.ndarray, extent: tuple[int, ...]
-) -> float:
+def _open_share(points: np.ndarray, window: _Window, unlikeness: np.ndarray) -> float:
     """The share of a region's outline at which there is no edge, or the window cuts it off."""
     from scipy.ndimage import binary_dilation
 
@@ -174,6 +168,6 @@ def _open_share(
         return 1.0  # a web of thin lines has edges all round, but is not one patch
     is_open = outline & (window.states == FREE) & (unlikeness < _EDGE)
     at_start, at_end = points == 0, points == np.subtract(region.shape, 1)
-    cut = (at_start & (window.corner > 0)) | (at_end & (window.corner + region.shape < extent))
+    cut = at_start | at_end  # also at the image's edge, or its whole background could be a patch
     cut_off = np.count_nonzero(cut[:, np.greater(region.shape, 1)])
-    return (np.count_nonzero(is_open) + cut_off) / max(np.count_nonzero(outline) + cut_off, 1)
+    return float((is_open.sum() + cut_off) / max(int(outline.sum() + cut_off), 1))

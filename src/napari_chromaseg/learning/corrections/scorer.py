@@ -48,10 +48,10 @@ class CorrectedScorer:
         if scores is None:
             scores = self.scorer.scores(block, inside, tile)
         for classes, lead in ((self.patches, _PATCH_LEAD), (self.painted, _PAINTED_LEAD)):
-            entries, points = classes.within(tile)
+            entries, (z, y, x) = classes.within(tile)
             is_target = np.arange(len(scores) + 1)[:, None] == classes.targets[entries]
             fixed = np.where(is_target, np.float32(lead), np.float32(0))
-            scores[:, *points] = fixed[1:] - fixed[0]
+            scores[:, z, y, x] = fixed[1:] - fixed[0]
         return scores
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -104,8 +104,8 @@ def _seeds(tiles: ScoredTiles, painted: SparseClasses, aspect: np.ndarray) -> li
     predicted = painted.targets.copy()
 
     def predict(tile: Tile) -> None:
-        entries, points = painted.within(tile)
-        predicted[entries] = best_class(tiles.of_tile(tile)[:, *points])
+        entries, (z, y, x) = painted.within(tile)
+        predicted[entries] = best_class(tiles.of_tile(tile)[:, z, y, x])
 
     for _ in in_threads(predict, tiles.holding(*positions), _STAGE):
         pass
