@@ -97,6 +97,7 @@ class EvaluationWidget(BaseWidget):
         self.inputs.checked_reference()
         if not self.inputs.ticked:
             raise InputError("Tick a prediction to score, or click Compare methods to make some.")
+        self.inputs.tick(self.inputs.ticked)  # so that no later layer takes the tick
         self._score(self.inputs.ticked)
 
     def open_reference(self, path: Path) -> None:
