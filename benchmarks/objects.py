@@ -159,7 +159,7 @@ def print_clicks() -> None:
     viewer.add_labels(mask)
     widget = ObjectsWidget(viewer)
     widget.measures.unfold()
-    widget.count()
+    widget.count_objects()
     while widget.busy:
         QApplication.processEvents()
         time.sleep(0.01)

@@ -61,7 +61,7 @@ def counts(widget):
 
 def labels(widget):
     """The layer, which always holds just the objects of the table."""
-    data = widget.shown.layer.data
+    data = widget.overlay.layer.data
     np.testing.assert_array_equal(data, widget.census.found.labels())
     return data
 
@@ -116,7 +116,7 @@ def test_edits_by_mouse_keep_numbers_and_survive_a_new_mask(
 
 
 def test_painting_on_the_objects_reaches_the_saved_table(widget, click, settle, saved_as):
-    layer, area = widget.shown.layer, widget.census.found.table["area"][0]
+    layer, area = widget.overlay.layer, widget.census.found.table["area"][0]
     layer.fill((60, 60), 0)
     settle(widget)
     layer.data[20, 30:35] = 1  # which napari does not announce
@@ -202,7 +202,7 @@ def test_the_histogram_filters_sorts_and_selects(widget, qtbot, click, settle, s
     panel.outside.setText("dim")
     click(widget, "Sort")
     assert counts(widget) == {("whole image", "bright"): 4, ("whole image", "dim"): 8}
-    colour = widget.shown.layer.get_color
+    colour = widget.overlay.layer.get_color
     assert tuple(colour(1)) == tuple(colour(4)) != tuple(colour(5)) == tuple(colour(12))
     widget.tools.clicked((60, 60))
     assert panel.table.currentIndex().row() == 5

@@ -72,7 +72,7 @@ class LabelRegions(RegionMap):
         self._labels = as_image(labels, image.label_axes if shape == image.label_shape else "YX")
 
     @cached_property
-    def names(self) -> list[int]:  # type: ignore[override]
+    def names(self) -> list[int]:
         found: set[Any] = set()
         for tile in grid(self._labels):
             found.update(value_counts(self._read(tile))[0].tolist())

@@ -116,7 +116,8 @@ def grid_of_regions(
     """Pots or wells A1, A2, ... that fill `bounds`: (left, top, right, bottom) in pixels."""
     if not 0 < rows * columns <= MAX_REGIONS:
         raise InputError(f"A grid has 1 to {MAX_REGIONS} regions, not {rows} x {columns}.")
-    xs, ys = np.linspace(*bounds[::2], columns + 1), np.linspace(*bounds[1::2], rows + 1)
+    left, top, right, bottom = bounds
+    xs, ys = np.linspace(left, right, columns + 1), np.linspace(top, bottom, rows + 1)
     regions = []
     for row, column in product(range(rows), range(columns)):
         cell = shapely.box(xs[column], ys[row], xs[column + 1], ys[row + 1])

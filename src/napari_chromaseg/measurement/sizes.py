@@ -59,7 +59,8 @@ def size_table(objects: Runs, scale: Scale, measures: Collection[str] = _ALL) ->
 def _perimeters(objects: Runs, size: tuple[float, ...]) -> np.ndarray:
     """The length of each outline, or in 3D the area of each surface."""
     if len(size) == 2 and math.isclose(*size, rel_tol=1e-3):
-        return _flat_perimeters(objects.stretches, objects.offsets, objects.bounds) * size[0]
+        pixels = _flat_perimeters(objects.stretches, objects.offsets, objects.bounds)
+        return np.asarray(pixels * size[0])
     result = np.empty(len(objects))
     known: dict[tuple[Shape, bytes], float] = {}  # specks come in thousands, but in few shapes
     for index in range(len(objects)):
@@ -89,7 +90,7 @@ def _moments(
     centres, spreads, middle = np.zeros((count, 3)), np.zeros((count, 3, 3)), np.zeros(3)
     for index in range(count):
         own = stretches[offsets[index] : offsets[index + 1]]
-        pixels = 0
+        pixels = np.int64(0)
         for is_spread in (False, True):  # the spread is about the centre, which comes first
             for i in range(len(own)):
                 length = np.int64(own[i, 2] - own[i, 1])

@@ -56,7 +56,7 @@ def cut_clumps(
                 )
         for at in np.ndindex(hill.shape):
             if hill[at] >= 0:
-                target[at] = numbers[root(parent, hill[at])]
+                target[at] = numbers[root(parent, hill[at])]  # type: ignore[arg-type]
     return parts, np.array(figures)[1:]
 
 

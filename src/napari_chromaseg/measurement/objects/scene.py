@@ -66,9 +66,9 @@ class Scene:
             report("Measuring regions", done, len(tiles))
             missing = image.colours(image.read(*tile))[1] if image and has_gaps else None
             for name, inside in self.regions.masks(tile):
-                totals[tile.frame, name][0] += np.count_nonzero(inside)
+                totals[tile.frame, name][0] += int(np.count_nonzero(inside))
                 if missing is not None:
-                    totals[tile.frame, name][1] += np.count_nonzero(inside & missing)
+                    totals[tile.frame, name][1] += int(np.count_nonzero(inside & missing))
         return {key: (int(pixels), int(gaps)) for key, (pixels, gaps) in totals.items()}
 
     def _also_in(self, earlier: Name | None, name: Name) -> Name:

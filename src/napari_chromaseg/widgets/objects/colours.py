@@ -53,7 +53,7 @@ def as_colormap(colours: np.ndarray) -> CyclicLabelColormap | DirectLabelColorma
     """A cycle as long as the numbers is a plain table, and far quicker than a dictionary."""
     if len(colours) <= _MOST_CYCLIC:
         return CyclicLabelColormap(colors=colours, controls=np.linspace(0, 1, len(colours) + 1))
-    return DirectLabelColormap(color_dict={None: colours[1], **dict(enumerate(colours))})
+    return DirectLabelColormap(color_dict=dict([(None, colours[1]), *enumerate(colours)]))
 
 
 def _rgba(colour: str) -> tuple[float, ...]:

@@ -66,7 +66,7 @@ class ExportPanel(Folded):
 
     def _save_regions(self) -> None:
         subject = self._census.subject
-        if not (regions := regions_for(self._host.project, subject and subject.image_id)):
+        if not (regions := regions_for(self._host.project, subject.image_id if subject else None)):
             raise InputError("There are no regions yet. Draw some under Regions.")
         if path := self._ask("regions"):
             write_regions(path, regions)

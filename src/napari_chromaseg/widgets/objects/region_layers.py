@@ -67,7 +67,7 @@ class RegionLayers:
     @property
     def entries(self) -> list[Entry]:
         saved, subject = self._host.project.get(SavedRegions), self._census.subject
-        own = saved.own(subject and subject.image_id)
+        own = saved.own(subject.image_id if subject else None)
         return [*(Entry(r, True) for r in saved.shared.items), *map(Entry, own.items)]
 
     def store(self, entries: list[Entry]) -> None:

@@ -53,17 +53,20 @@ class ObjectsWidget(BaseWidget):
             self.viewer, is_input_image, nothing="None", tooltip="The image to measure in"
         )
         self.count_button = self.button(
-            "Count objects", self.count, "From then on, the count follows every change", main=True
+            "Count objects",
+            self.count_objects,
+            "From then on, the count follows every change",
+            main=True,
         )
         self.headline, self.counts = note(), Table(most_rows=4)
         self.headline.native.setStyleSheet("font-size: 15pt; font-weight: bold")
-        self.shown = ObjectsLayer(self, census)
-        self.tools = Tools(self, census, self.shown)
+        self.overlay = ObjectsLayer(self, census)
+        self.tools = Tools(self, census, self.overlay)
         self.regions = RegionsPanel(self, census)
-        self.measures = MeasuresPanel(self, census, self.shown)
+        self.measures = MeasuresPanel(self, census, self.overlay)
         self.kinds = KindsPanel(self, census, self.tools)
         self.settings = SettingsPanel(self, census)
-        self.export = ExportPanel(self, census, self.shown)
+        self.export = ExportPanel(self, census, self.overlay)
         self.set_form(
             labelled("Mask", self.mask),
             labelled("Class", self.class_id),
@@ -93,10 +96,10 @@ class ObjectsWidget(BaseWidget):
 
     @property
     def busy(self) -> bool:
-        parts = (self.census, self.shown, self.regions, self.measures, self.tools.line)
+        parts = (self.census, self.overlay, self.regions, self.measures, self.tools.line)
         return super().busy or self._changed.isActive() or any(part.busy for part in parts)
 
-    def count(self) -> None:
+    def count_objects(self) -> None:
         """Find the objects of the chosen class, and keep them up to date."""
         self._take_subject()
         self._count()
@@ -123,7 +126,7 @@ class ObjectsWidget(BaseWidget):
         return OWN_KEY not in layer.metadata and not is_strokes and looks_like_mask(layer)
 
     def _prefer_our_mask(self) -> None:
-        ours = [m for m in self.mask.choices if m.visible and is_output(m) and class_names(m)]
+        ours = [m for m in self.mask.choices if m and m.visible and is_output(m) and class_names(m)]
         if ours:
             self.mask.value = ours[0]
 
@@ -147,8 +150,9 @@ class ObjectsWidget(BaseWidget):
     def _on_mask_chosen(self) -> None:
         mask = self.mask.value
         for layer, action in ((self._watched, "disconnect"), (mask, "connect")):
-            for name in PLACEMENT_EVENTS if layer is not None else ():
-                getattr(getattr(layer.events, name), action)(self._follow_soon)
+            if layer is not None:
+                for name in PLACEMENT_EVENTS:
+                    getattr(getattr(layer.events, name), action)(self._follow_soon)
         self._watched = mask
         pictures = [p for p in self.image.choices if p is not None and p is not mask]
         fitting = [p for p in pictures if self._fits(p, mask) and not looks_like_mask(p)]
@@ -221,7 +225,7 @@ class ObjectsWidget(BaseWidget):
 def _few_values(mask: Layer | None) -> list[int]:
     """The values of a mask that may hold classes, where they are quick to find."""
     data = None if mask is None or not is_mask(mask) else pixels_of(mask)
-    if not isinstance(data, np.ndarray) or data.size > LARGE_MASK or data.ndim > mask.ndim:
+    if not isinstance(data, np.ndarray) or data.size > LARGE_MASK or getattr(mask, "rgb", False):
         return []
     values = value_counts(data)[0]
     return [int(value) for value in values if value] if len(values) <= MAX_CLASSES else []
