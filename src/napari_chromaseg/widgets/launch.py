@@ -44,7 +44,7 @@ def show_demo(viewer: Viewer) -> None:
         hybrid.mask_finished.disconnect(go_on)
         objects = open_dock(viewer, ObjectsWidget, "Objects")
         with objects.reporting():
-            objects.count()
+            objects.count_objects()
         open_dock(viewer, FolderWidget, FolderWidget.title)
         evaluation = open_dock(viewer, EvaluationWidget, "Evaluation")
         with evaluation.reporting():
