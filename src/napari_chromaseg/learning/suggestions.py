@@ -1,6 +1,6 @@
 """Where painting would help most: doubtful areas of the least painted class, away from paint."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -102,8 +102,8 @@ def _is_clear(image: Image, strokes: Strokes, cells: np.ndarray) -> np.ndarray:
     reach = _CLEAR_OF_PAINT * _CELL
     scale = np.append(2 * reach, _aspect(image))  # another frame is always far enough
     tree = KDTree(np.column_stack([frames, points]) * scale)
-    return np.isinf(tree.query(cells * scale, distance_upper_bound=reach)[0])
+    return cast(np.ndarray, np.isinf(tree.query(cells * scale, distance_upper_bound=reach)[0]))
 
 
 def _aspect(image: Image) -> np.ndarray:
-    return np.array(image.voxel_size) / image.voxel_size[-1]
+    return cast(np.ndarray, np.array(image.voxel_size) / image.voxel_size[-1])

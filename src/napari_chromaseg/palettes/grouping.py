@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,4 +25,4 @@ def inherited_classes(old: np.ndarray, classes: Sequence[int], new: np.ndarray) 
 
 
 def _classes(labels: Operation, table: np.ndarray, block: np.ndarray, tile: Tile) -> np.ndarray:
-    return table[labels.compute(block, tile)]
+    return cast(np.ndarray, table[labels.compute(block, tile)])

@@ -1,5 +1,7 @@
 """The default LARFSOM training: the published test of activity, put to many pixels at once."""
 
+from typing import cast
+
 import numpy as np
 
 from ..defaults import MAX_CLUSTERS
@@ -68,4 +70,6 @@ def _unmet_errors(
     field = np.maximum(fields[winners, runners_up], _REACH * distance)
     asking = np.exp(-distance) < activity_threshold * field
     asking &= distance > _CLOSE / activity_threshold
-    return errors * (asking if asking.mean() > _TOLERATED_SHARE else distance > _FAR)
+    return cast(
+        np.ndarray, errors * (asking if asking.mean() > _TOLERATED_SHARE else distance > _FAR)
+    )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -49,7 +49,7 @@ class Palette:
         return nearest(scaled, self.centres, depth)
 
     def labels(self, block: np.ndarray, _: Tile) -> np.ndarray:
-        return self.nearest(block)[0].reshape(block.shape[1:]) + 1
+        return cast(np.ndarray, self.nearest(block)[0].reshape(block.shape[1:]) + 1)
 
     def quantized(
         self, interpolate: bool, dtype: np.dtype, block: np.ndarray, _: Tile
@@ -91,7 +91,7 @@ class Palette:
             _blend(levels, indices, distances, pixels)
         else:
             levels.take(indices[0], axis=1, out=pixels, mode="clip")
-        return indices[0]
+        return cast(np.ndarray, indices[0])
 
 
 def rounded(block: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -101,7 +101,7 @@ def rounded(block: np.ndarray, dtype: np.dtype) -> np.ndarray:
     limits = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     # The largest 32- and 64-bit integers round up as float32, and would wrap around.
     top = min(np.float32(limits[1]), np.float32(limits[1] * (1 - 2**-24)))
-    return np.rint(np.clip(block, limits[0], top, out=block), out=block)
+    return cast(np.ndarray, np.rint(np.clip(block, limits[0], top, out=block), out=block))
 
 
 @kernel

@@ -1,5 +1,7 @@
 """Finding the palette colours nearest to each pixel."""
 
+from typing import cast
+
 import numpy as np
 
 from ..images.kernels import kernel
@@ -34,7 +36,7 @@ def nearest_two(
 
 def squared_distances(centres: np.ndarray) -> np.ndarray:
     """Between all pairs of (centres, channels)."""
-    return np.square(centres[:, None] - centres).sum(axis=2)
+    return cast(np.ndarray, np.square(centres[:, None] - centres).sum(axis=2))
 
 
 @kernel

@@ -3,6 +3,8 @@
 None of them pads: a result is smaller than its input by the filter's reach on each side.
 """
 
+from typing import cast
+
 import numpy as np
 
 from ..images.axes import Shape
@@ -56,7 +58,7 @@ def peaks(values: np.ndarray, axis: int, shape: np.ndarray) -> np.ndarray:
     line = middle(values, shape + 2 * _STEPS[axis]).swapaxes(0, axis)
     # A sharp edge gives two equal values. The later one wins, not whichever rounding favours.
     falls = line[:-1] > np.float32(1.0002) * line[1:]
-    return (falls[1:] & ~falls[:-1]).swapaxes(0, axis)
+    return cast(np.ndarray, (falls[1:] & ~falls[:-1]).swapaxes(0, axis))
 
 
 def extended(sure: np.ndarray, possible: np.ndarray, steps: np.ndarray, reach: int) -> np.ndarray:
@@ -70,7 +72,7 @@ def extended(sure: np.ndarray, possible: np.ndarray, steps: np.ndarray, reach: i
     jumps = offsets[usable] @ np.array([sure.shape[1] * sure.shape[2], sure.shape[2], 1])
     left = sure * np.uint8(reach + 1)
     _extend(left.reshape(-1), np.flatnonzero(possible & ~sure), jumps, lengths[usable], reach)
-    return left > 0
+    return cast(np.ndarray, left > 0)
 
 
 @kernel

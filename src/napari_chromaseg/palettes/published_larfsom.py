@@ -75,4 +75,4 @@ def _distance(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for channel in range(len(a)):
         total += (a[channel] - b[channel]) * (a[channel] - b[channel])
-    return np.sqrt(total)
+    return float(np.sqrt(total))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -164,4 +164,4 @@ def _regions_of(borders: TiledResult, rule: TunedRule, frame: Frame) -> np.ndarr
 
 
 def _unchanged(block: np.ndarray, _: Tile) -> np.ndarray:
-    return block[0]
+    return cast(np.ndarray, block[0])

@@ -1,6 +1,7 @@
 """The scale on which colours are compared. It is the same for all channels, as in K-means."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def used_range(block: np.ndarray) -> IntensityRange:
 def channel_spans(block: np.ndarray) -> np.ndarray:
     """The width of each channel's own range."""
     low, high = _ends(block, _tail(block))
-    return high - low
+    return cast(np.ndarray, high - low)
 
 
 def without_hot_pixels(block: np.ndarray) -> np.ndarray:

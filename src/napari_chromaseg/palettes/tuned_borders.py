@@ -7,6 +7,7 @@ palette. It does so at two scales, discounts texture, and keeps only the crest o
 import math
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import cast
 
 import numpy as np
 
@@ -123,7 +124,7 @@ class TunedRule:
         )
         is_flat = slope >= _NEARLY * reduce(np.maximum, per_pixel)
         is_clear = slope > (_TERRACE * self.threshold) ** 2
-        return is_flat & is_clear & peaks(slopes[axis], axis, shape)
+        return cast(np.ndarray, is_flat & is_clear & peaks(slopes[axis], axis, shape))
 
     def _squared_contrasts(
         self, block: np.ndarray, shape: np.ndarray
@@ -157,11 +158,11 @@ class TunedRule:
 
     @cached_property
     def _followed(self) -> np.ndarray:
-        return _REACH // self._whole_steps
+        return cast(np.ndarray, _REACH // self._whole_steps)
 
     @cached_property
     def _whole_steps(self) -> np.ndarray:
-        return np.rint(np.minimum(self.steps, _REACH + 1)).astype(np.intp)
+        return cast(np.ndarray, np.rint(np.minimum(self.steps, _REACH + 1)).astype(np.intp))
 
 
 def _crests(height: np.ndarray, slopes: dict[int, np.ndarray], shape: np.ndarray) -> np.ndarray:
@@ -169,7 +170,7 @@ def _crests(height: np.ndarray, slopes: dict[int, np.ndarray], shape: np.ndarray
     inner = {axis: middle(slope, shape) for axis, slope in slopes.items()}
     steep = _NEARLY * reduce(np.maximum, inner.values())
     along = ((slope >= steep) & peaks(height, axis, shape) for axis, slope in inner.items())
-    return reduce(np.logical_or, along)
+    return cast(np.ndarray, reduce(np.logical_or, along))
 
 
 def _gain(sigma: float) -> float:
@@ -188,7 +189,7 @@ def _mixing(nodes: np.ndarray, noise: np.ndarray) -> np.ndarray:
         return directions.T
     weights = (variances / variances[-1] + _NARROWEST) ** -_EVENING
     mixing = (directions * weights).T[-_MOST_DIRECTIONS:]
-    return mixing / (np.sqrt(squared_distances(nodes @ mixing.T).max()) or 1)
+    return cast(np.ndarray, mixing / (np.sqrt(squared_distances(nodes @ mixing.T).max()) or 1))
 
 
 def _noise(image: Image, intensity: IntensityRange) -> np.ndarray:

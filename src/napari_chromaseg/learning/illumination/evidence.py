@@ -2,7 +2,7 @@
 
 import math
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -77,7 +77,7 @@ def _supported_light(mixture: ColourMixture, probes: Probes, area: float) -> np.
         stays_empty = looked_empty and not has_grown
         if not (stays_empty or shows_both or (fits_better and after.object_share > _TRACE)):
             return unchanged
-    return unchanged + float(amount) * (light - unchanged)
+    return cast(np.ndarray, unchanged + float(amount) * (light - unchanged))
 
 
 def _spoils(before: Match, after: Match) -> bool:

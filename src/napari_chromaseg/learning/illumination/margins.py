@@ -5,7 +5,7 @@ is that a background lies on both sides of the objects nearby, and a margin on o
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class BlankArea(NamedTuple):
     def bounds(self) -> np.ndarray:
         """(2, channels): its least and greatest values, on the training images' range."""
         ends = self.colour + np.array([[-1], [1]]) * (self.reach + 1 / STEPS)
-        return np.where(ends > 1, np.exp(ends - 1), ends)
+        return cast(np.ndarray, np.where(ends > 1, np.exp(ends - 1), ends))
 
 
 class Margins(NamedTuple):
@@ -106,8 +106,8 @@ def _blank_areas(near: np.ndarray, far: np.ndarray) -> Iterator[BlankArea]:
 
 def _encloses(area: BlankArea, far: np.ndarray) -> bool:
     is_around = _distance(far, area.colour) <= area.reach
-    sides = is_around.reshape(2, 2, len(_DISTANCES), far.shape[-1]).any(axis=2)
-    return _share(sides.all(axis=1).any(axis=0)) >= _ENCLOSED
+    sides = np.asarray(is_around.reshape(2, 2, len(_DISTANCES), far.shape[-1]).any(axis=2))
+    return _share(np.any(sides[:, 0] & sides[:, 1], axis=0)) >= _ENCLOSED
 
 
 def _is_abrupt(area: BlankArea, colours: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -108,21 +108,21 @@ class ColourMixture:
     @cached_property
     def _background(self) -> np.ndarray:
         """Each cluster's share if it belongs to the commonest class, and otherwise 0."""
-        return self.shares[self.class_shares.argmax()]
+        return cast(np.ndarray, self.shares[self.class_shares.argmax()])
 
     def _distances(self, logs: np.ndarray) -> np.ndarray:
         offsets = logs - self.means[:, None]
-        return ((offsets @ self.precisions) * offsets).mean(axis=2)
+        return cast(np.ndarray, ((offsets @ self.precisions) * offsets).mean(axis=2))
 
     def roughness_evidence(self, roughness: np.ndarray) -> np.ndarray:
         """(clusters, probes) log-likelihoods."""
         mean, spread = self.roughness[..., None]
         spread = np.hypot(spread, _LEAST_ROUGHNESS_SPREAD)
-        return -(((roughness - mean) / spread) ** 2) / 2 - np.log(spread)
+        return cast(np.ndarray, -(((roughness - mean) / spread) ** 2) / 2 - np.log(spread))
 
     @cached_property
     def class_shares(self) -> np.ndarray:
-        return self.shares.sum(axis=1)
+        return cast(np.ndarray, self.shares.sum(axis=1))
 
     def state(self) -> State:
         return {field.name: getattr(self, field.name) for field in fields(self)}
