@@ -90,7 +90,9 @@ def main() -> None:
         run(PROGRAMS / "chromaseg", "demo", *options, folder=None)
     elif job == "test":
         screen = ["xvfb-run", "-a", "-s", "-screen 0 1600x1000x24"] if is_headless() else []
-        run(*screen, PROGRAMS / "python", "-m", "pytest", *options)
+        # Windows that share a real screen take each other's focus.
+        workers = ["--numprocesses", "2"] if screen and not options else []
+        run(*screen, PROGRAMS / "python", "-m", "pytest", *workers, *options)
     else:
         run(PROGRAMS / "ruff", "check", ".")
         run(PROGRAMS / "ruff", "format", "--check", ".")
