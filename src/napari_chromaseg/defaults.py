@@ -7,7 +7,6 @@ HYBRID_CLUSTERS = 12
 BORDER_ACTIVITY_THRESHOLD = 1.65
 BORDER_ALPHA = 0.66
 BORDER_P = 0.8
-SMALLEST_OBJECT = 20  # pixels
 LARGEST_DEFAULT_LEVEL = 2**24  # pixels in a plane of the pyramid level that a widget starts on
 MATCH_IOU = 0.5
 BOUNDARY_TOLERANCE = 2.0  # pixels
