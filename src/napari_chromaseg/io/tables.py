@@ -2,8 +2,11 @@
 
 import csv
 import io
+import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any, TextIO
 
 from ..storage.atomic import PathName, written_whole
 
@@ -18,23 +21,38 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def as_text(table: "pd.DataFrame | Sequence[Row]", separator: str = ",") -> str:
     """A header and a line per row. A named index is a column; undefined values are empty."""
     text = io.StringIO()
-    csv.writer(text, delimiter=separator).writerows(map(_cell, line) for line in _lines(table))
-    return text.getvalue().replace("\r\n", "\n")
+    _write(text, _lines(table), separator)
+    return text.getvalue()
 
 
 def write_csv(table: "pd.DataFrame | Sequence[Row]", path: PathName) -> None:
-    with written_whole(path) as draft:
-        text = as_text(table)
-        # Excel reads µ and non-Latin names properly only after a byte-order mark.
-        draft.write_text(text, "utf-8" if text.isascii() else "utf-8-sig", errors="replace")
+    _write_lines(path, _lines(table))
 
 
 def write_rows(path: PathName, columns: Sequence[str], rows: Iterable[Row]) -> None:
     """Like `write_csv`, for more rows than fit in memory."""
-    with written_whole(path) as draft, draft.open("w", -1, "utf-8-sig", "replace", "") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, map(row.get, columns)) for row in rows)
+    _write_lines(path, chain([columns], (map(row.get, columns) for row in rows)))
+
+
+def _write_lines(path: PathName, lines: Iterable[Iterable[Any]]) -> None:
+    """Excel reads µ and non-Latin names properly only after a byte-order mark. Other programs
+    take that for part of the first column's name, so plain ASCII goes without.
+    """
+    with written_whole(path) as draft:
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            _write(file, lines, ",")
+        with draft.open("rb") as file:
+            is_ascii = all(map(bytes.isascii, file))
+        if not is_ascii:
+            unmarked = draft.rename(draft.with_suffix(".unmarked"))
+            with unmarked.open("rb") as source, draft.open("wb") as target:
+                target.write(BOM_UTF8)
+                shutil.copyfileobj(source, target)
+
+
+def _write(file: TextIO, lines: Iterable[Iterable[Any]], separator: str) -> None:
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    writer.writerows(map(_cell, line) for line in lines)
 
 
 def _lines(table: "pd.DataFrame | Sequence[Row]") -> Iterable[Iterable[Any]]:
@@ -48,6 +66,7 @@ def _lines(table: "pd.DataFrame | Sequence[Row]") -> Iterable[Iterable[Any]]:
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{value}"
+    if isinstance(value, str):
+        text = value.replace("\r\n", "\n").replace("\r", "\n")  # csv may leave a lone \r unquoted
+        return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
     return None if value != value else value
