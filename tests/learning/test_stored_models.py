@@ -45,3 +45,12 @@ def test_settings_make_a_model_and_come_back_from_its_file(tmp_path, photo, stro
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(cs.InputError):
         ModelSettings(**settings)
+
+
+def test_settings_that_are_assigned_reach_the_next_fit(photo, strokes):
+    model = cs.Hybrid()
+    model.seed, model.n_clusters = 3, 5
+    expected = cs.Hybrid(5, 3).fit(photo, strokes).predict_proba(photo)
+    assert np.array_equal(model.fit(photo, strokes).predict_proba(photo), expected)
+    with pytest.raises(cs.InputError, match="seed"):
+        model.seed = -1

@@ -100,7 +100,12 @@ class PixelClassifier(Model):
 
     @property
     def seed(self) -> int:
+        """What the next `fit` draws its random numbers from."""
         return self.settings.seed
+
+    @seed.setter
+    def seed(self, seed: int) -> None:
+        self.settings = replace(self.settings, seed=seed)
 
     @property
     def features(self) -> str:

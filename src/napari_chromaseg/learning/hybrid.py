@@ -29,11 +29,16 @@ class Hybrid(PixelClassifier):
         self, n_clusters: int = HYBRID_CLUSTERS, seed: int = SEED, *, features: str = "filters"
     ) -> None:
         super().__init__(seed, features=features)
-        self.settings = replace(self.settings, clusters=n_clusters)
+        self.n_clusters = n_clusters
 
     @property
     def n_clusters(self) -> int:
+        """How many groups of colours the next `fit` makes."""
         return self.settings.clusters
+
+    @n_clusters.setter
+    def n_clusters(self, count: int) -> None:
+        self.settings = replace(self.settings, clusters=count)
 
     def plan_routing(
         self, image: Any, *, axes: str | None = None, spacing: Spacing = None
@@ -55,7 +60,7 @@ class Hybrid(PixelClassifier):
     @classmethod
     def from_state(cls, state: State) -> Self:
         model = super().from_state(state)
-        model.settings = replace(model.settings, clusters=state["n_clusters"])
+        model.n_clusters = state["n_clusters"]
         if model.pipeline.routing is None:
             raise ValueError("its clusters are missing")
         return model
