@@ -2,6 +2,7 @@ import re
 import shlex
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,10 @@ def anchors(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(compile("\n".join(blocks(page, "python")), page, "exec"), {})
+    examples = "\n".join(blocks(page, "python"))
+    if 'features="deep"' in examples and not find_spec("torch"):
+        pytest.skip("torch is not installed")
+    exec(compile(examples, page, "exec"), {})
 
 
 def test_the_whole_job_on_the_command_line_runs(tmp_path):

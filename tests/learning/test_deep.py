@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import replace
+from importlib.util import find_spec
 
 import dask.array as da
 import numba
@@ -11,6 +12,8 @@ import pytest
 import napari_chromaseg as cs
 from napari_chromaseg.learning.deep import cache
 from napari_chromaseg.learning.deep.backbone import Backbone
+
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
 
 MODELS = [cs.PixelClassifier, cs.Hybrid]
 

@@ -3,16 +3,18 @@
 import hashlib
 import shutil
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from huggingface_hub import constants
 
 import napari_chromaseg as cs
 from napari_chromaseg.errors import Cancelled
 from napari_chromaseg.learning.deep import backbone, weights
 from napari_chromaseg.progress import watching
 from napari_chromaseg.storage.archive import read_archive, write_archive
+
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -24,14 +26,14 @@ def downloaded():
 def first_use(monkeypatch, tmp_path, downloaded):
     """A computer that has never used deep features."""
     monkeypatch.setattr(backbone, "_loaded", backbone.Backbone)
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
     monkeypatch.setattr(weights, "_own_folder", lambda: tmp_path / "installed")
     monkeypatch.delenv(weights.FOLDER_VARIABLE, raising=False)
 
 
 @pytest.fixture
 def offline(monkeypatch, first_use):
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
 
 @pytest.fixture
@@ -115,5 +117,5 @@ def test_the_download_reports_progress_can_be_cancelled_and_happens_once(first_u
         path = weights.locate(weights.CONVNEXT)
     assert reports[0][0].startswith("Downloading")
     assert reports[-1][1:] == (path.stat().st_size,) * 2
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert weights.locate(weights.CONVNEXT) == path
