@@ -8,8 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import InputError
+from ..evaluation.outlines import kind_of, numbered_kinds
 from ..images.axes import Shape
-from ..measurement.outlines import UNCLASSIFIED, Outline, outlines_to_labels
+from ..measurement.outlines import Outline, outlines_to_labels
 from ..storage.atomic import PathName, written_whole
 from ..storage.faults import reading
 
@@ -54,12 +55,9 @@ def read_outline_labels(
     A class that is in `class_names` keeps its number; the others get the next, in order of name.
     """
     outlines = read_outlines(path)
-    numbers = {name.casefold(): number for number, name in (class_names or {}).items()}
-    names = {}
-    for kind in sorted({outline.kind or UNCLASSIFIED for outline in outlines}):
-        number = numbers.setdefault(kind.casefold(), max(numbers.values(), default=0) + 1)
-        names[number] = kind
-    values = [numbers[(outline.kind or UNCLASSIFIED).casefold()] for outline in outlines]
+    known = class_names or {}
+    numbers = numbered_kinds(outlines, known, max(known, default=0) + 1)
+    values = [numbers[kind_of(outline)] for outline in outlines]
     with reading(path):
         labels = outlines_to_labels(outlines, shape, values, axes)
         if outlines and not labels.any():
@@ -67,7 +65,7 @@ def read_outline_labels(
                 f"none of its outlines lies on an image of shape {shape}. Were they drawn on "
                 "another image, or at another size?"
             )
-    return labels, names
+    return labels, {number: kind for kind, number in numbers.items()}
 
 
 def _format(path: Path) -> Any:

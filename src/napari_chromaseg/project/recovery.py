@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,9 +10,9 @@ from secrets import token_hex
 from threading import Event, Lock, Thread
 
 from filelock import FileLock, Timeout
-from platformdirs import user_data_path
 
 from ..storage.atomic import written_whole
+from ..storage.user_data import data_folder
 from .files import SUFFIX, load_project, save_project
 from .project import Project
 
@@ -21,7 +20,7 @@ DELAY_SECONDS = 1.0  # so that writing never competes with the answer to a strok
 
 
 def recovery_folder() -> Path:
-    return Path(os.environ.get("CHROMASEG_DATA") or user_data_path("chromaseg", False)) / "recovery"
+    return data_folder() / "recovery"
 
 
 @dataclass(frozen=True)

@@ -72,4 +72,4 @@ class Review:
             decisions[key] = Decision(**stored)
             if decisions[key].state not in (UNREVIEWED, ACCEPTED, EXCLUDED):
                 raise ValueError("an image has an unknown state")
-        return cls(**state | {"decisions": decisions})
+        return replace(cls(**state), decisions=decisions)

@@ -52,9 +52,10 @@ def read_archive(path: PathName) -> State:
         document = _unpacked(archive, _DOCUMENT)
         _check_version(json.loads(document)["format_version"])
         array = cache(lambda name: _array(_unpacked(archive, name)))
-        return json.loads(
+        state: State = json.loads(
             document, object_hook=lambda item: array(item["$array"]) if "$array" in item else item
         )
+        return state
 
 
 def _check_version(version: object) -> None:
@@ -96,4 +97,4 @@ def _array(content: bytes) -> np.ndarray:
         raise ValueError("an array holds something other than numbers")
     if math.prod(shape) * dtype.itemsize != len(content) - stream.tell():
         raise ValueError(f"an array claims a size, {shape}, that it does not have")
-    return np.load(io.BytesIO(content), allow_pickle=False)
+    return np.asarray(np.load(io.BytesIO(content), allow_pickle=False))

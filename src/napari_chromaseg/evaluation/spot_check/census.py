@@ -70,7 +70,7 @@ class _CountedTile(NamedTuple):
     codes: np.ndarray | None
 
 
-class Census:
+class StrataCensus:
     def __init__(self, sources: list[CheckedImage], model: Model | None, counts_zero: bool) -> None:
         self._sources, self._model, self._counts_zero = sources, model, counts_zero
         self._room = _KEPT_BYTES

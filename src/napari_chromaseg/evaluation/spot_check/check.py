@@ -12,7 +12,7 @@ from ...defaults import SEED
 from ...errors import InputError
 from ...model import Model
 from ...palettes.settings import checked_seed, whole_number
-from .census import Census, Spot
+from .census import Spot, StrataCensus
 from .estimates import Tally
 from .inputs import checked_images
 from .sampling import expected_errors, questions
@@ -75,7 +75,7 @@ class SpotCheck:
         names = dict(class_names or (model.class_names if model else {}))
         self._restart(checked_seed(seed))
         self.images = checked_images(model, images, masks, strokes, regions, groups, axes, spacing)
-        self._census = Census(self.images, model, counts_zero=0 in names or not names)
+        self._census = StrataCensus(self.images, model, counts_zero=0 in names or not names)
         ids = sorted({*names, *(stratum.class_id for stratum in self._census.strata)})
         self.class_names = {c: names.get(c, f"Class {c}") for c in ids}
 

@@ -9,11 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_data_path
-
 from ...errors import Cancelled, InputError
 from ...progress import report
 from ...storage.atomic import PathName, written_whole
+from ...storage.user_data import data_folder
 
 FOLDER_VARIABLE = "CHROMASEG_WEIGHTS"
 _FILE = "model.safetensors"
@@ -92,7 +91,7 @@ def locate(weights: Weights) -> Path:
 
 
 def _own_folder() -> Path:
-    return Path(os.environ.get("CHROMASEG_DATA") or user_data_path("chromaseg", False)) / "weights"
+    return data_folder() / "weights"
 
 
 def _in_folder(weights: Weights, folder: Path) -> Path | None:
