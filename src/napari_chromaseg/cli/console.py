@@ -15,7 +15,7 @@ from ..progress import watching
 if TYPE_CHECKING:
     from ..batch.run import BatchReport
 
-_MOST_PRINTED_ROWS = 20
+MOST_PRINTED_ROWS = 20
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -89,15 +89,15 @@ def finish_batch(outcome: "BatchReport") -> None:
     from ..batch.tables import area_rows
 
     results = outcome.results
-    if len(areas := area_rows(results)) <= _MOST_PRINTED_ROWS:
+    if len(areas := area_rows(results)) <= MOST_PRINTED_ROWS:
         print_table([_printed_area(row) for row in areas])
     if outcome.others:
         note(f"Passed over {listed([p.name for p in outcome.others])}: not images of this run.")
     for notice in notices(results):
         note(notice)
-    for result in results.misfits[:_MOST_PRINTED_ROWS]:
+    for result in results.misfits[:MOST_PRINTED_ROWS]:
         note(f"The model may not fit {result.name}: {result.reason}.")
-    if more := len(results.misfits[_MOST_PRINTED_ROWS:]):
+    if more := len(results.misfits[MOST_PRINTED_ROWS:]):
         note(f"The same holds for {more} more images. images.csv has them all.")
     for image, cause in outcome.failed.items():
         fail(f"{image}: {cause}")

@@ -63,11 +63,6 @@ class Image:
         return self.extent[0] > 1
 
     @property
-    def lacks_depth(self) -> bool:
-        """Whether this is a volume with a pixel size, but no known distance between planes."""
-        return self.is_volume and self.spacing is not None and len(self.spacing) == 2
-
-    @property
     def voxel_size(self) -> tuple[float, ...]:
         """The spacing along Z, Y and X; ones where it is unknown, and cubic if only Z is."""
         spacing = self.spacing or (1.0, 1.0)

@@ -1,7 +1,7 @@
 """A trained model's work on one tile. It holds no image, so it can be sent to a cluster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +11,7 @@ from ..images.axes import Shape
 from ..images.image import Box, Frame, Image
 from ..images.tiles import Operation, Tile, TiledResult
 from .features.bank import FeatureBank
+from .features.cache import FeatureCache, TileFeatures, active_cache
 from .features.intensity import IntensityTransform
 from .network.inference import best_class, class_scores
 from .network.losses import softmax
@@ -47,6 +48,7 @@ class FilterScorer:
     bank: FeatureBank
     network: Network
     routing: Routing | None
+    cache: FeatureCache | None = field(default_factory=active_cache)
 
     @property
     def margin(self) -> Shape:
@@ -57,15 +59,15 @@ class FilterScorer:
         return self.bank.tile_shape
 
     def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
-        colours = self.transform_of(tile.frame).apply(block)
+        measure = self.cache.features if self.cache else TileFeatures
+        features = measure(self.bank, self.transform_of(tile.frame), block, inside)
 
         def by_network() -> np.ndarray:
-            patches = self.bank.patches(colours, inside)
-            return class_scores(self.network, patches, self.bank.pyramid, tile.shape)
+            return class_scores(self.network, features.patches(), self.bank.pyramid, tile.shape)
 
         if self.routing is None:
             return by_network()
-        return self.routing.scores(colours[:, *inside], by_network)
+        return self.routing.scores(features.colours[:, *inside], by_network)
 
     def decided_by_network(self, block: np.ndarray, tile: Tile) -> np.ndarray:
         assert self.routing is not None

@@ -11,7 +11,7 @@ from ...images.axes import Shape
 from ...images.image import Box
 from ...storage.archive import State
 from .description import Feature
-from .measuring import Patch, feature_list, feature_patches, features_at
+from .measuring import Patch, feature_list, feature_patches
 from .pyramid import Pyramid
 
 # What a version measures never changes. Other measures need a new version.
@@ -44,10 +44,6 @@ class FeatureBank:
     def patches(self, colours: np.ndarray, inside: Box) -> list[Patch]:
         """The features `inside` a block, each at the resolution of its own scale."""
         return feature_patches(colours, inside, self.pyramid)
-
-    def at(self, colours: np.ndarray, inside: Box, points: np.ndarray) -> np.ndarray:
-        """(features, points), for (points, 3) positions counted from the corner of `inside`."""
-        return features_at(self.patches(colours, inside), self.pyramid, points)
 
     def state(self) -> State:
         return {

@@ -13,8 +13,10 @@ from ...images.sampling import spread_points
 from ...images.threads import in_threads
 from ...images.tiles import Tile, read_block
 from ..features.bank import FeatureBank
+from ..features.cache import TileFeatures, active_cache
 from ..features.description import Feature
 from ..features.intensity import IntensityTransform
+from ..features.measuring import features_at
 from ..features.pyramid import Pyramid
 from .draws import PaintedDraw
 
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 _UNPAINTED = 4000
 _WHOLE_PER_IMAGE, _MOST_WHOLE = 2**20, 2**23  # pixels of the tiles that are measured whole
+_MOST_CACHED = 2**22  # pixels of painted tiles, up to which all are kept whole between strokes
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
@@ -138,16 +141,26 @@ def read_training_data(
     def measure(number: int) -> tuple[np.ndarray, np.ndarray]:
         sample = samples[number]
         count = len(sample.points) if number in whole else len(sample.draws)
-        tile, points = _cropped(sample.tile, sample.points[:count], bank.pyramid.strides[-1])
-        block, missing = read_block(images[sample.image], tile, bank.margin)
-        block = transform_of(sample).apply(block)
         features = np.zeros((len(bank.description), len(sample.points)), np.float32)
-        features[:, :count] = bank.at(block, tile.inside(bank.margin), points)
         usable = np.zeros(len(sample.points), bool)
-        usable[:count] = True if missing is None else ~missing[*points.T]
+        features[:, :count], usable[:count] = at_points(number, sample.points[:count])
         return features, usable
 
-    whole = _measured_whole(samples)
+    def at_points(number: int, points: np.ndarray) -> tuple[np.ndarray, np.ndarray | bool]:
+        sample = samples[number]
+        image, transform = images[sample.image], transform_of(sample)
+        if cache and (number in whole or can_cache_all):
+            block, missing = read_block(image, sample.tile, bank.margin)
+            if missing is None:  # how gaps are filled depends on the block, so those are cropped
+                kept = cache.features(bank, transform, block, sample.tile.inside(bank.margin))
+                return features_at(kept.patches(), bank.pyramid, points), True
+        tile, points = _cropped(sample.tile, points, bank.pyramid.strides[-1])
+        block, missing = read_block(image, tile, bank.margin)
+        patches = TileFeatures(bank, transform, block, tile.inside(bank.margin)).patches()
+        return features_at(patches, bank.pyramid, points), missing is None or ~missing[*points.T]
+
+    whole, cache = _measured_whole(samples), active_cache()
+    can_cache_all = sum(math.prod(sample.tile.shape) for sample in samples) <= _MOST_CACHED
     measured = in_threads(measure, range(len(samples)), "Measuring features")
     values, usable = zip(*measured, strict=True)
     features, usable = np.hstack(values), np.concatenate(usable)

@@ -1,6 +1,5 @@
 """Layers that show results: updated in place, but never once the user has edited them."""
 
-import zlib
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +10,7 @@ from napari import Viewer
 from napari.layers import Labels, Layer
 from psygnal import Signal
 
+from ...images.checksums import checksum
 from .notes import notes_on
 from .placement import PLACEMENT_EVENTS, Placement
 
@@ -220,5 +220,5 @@ class Output:
 
 def _checksum(data: Any) -> int | None:
     if isinstance(data, np.ndarray) and data.nbytes <= _CHECKSUM_UP_TO:
-        return zlib.crc32(np.ascontiguousarray(data).data)
+        return checksum(data)
     return None

@@ -9,6 +9,7 @@ from qtpy.QtCore import QObject, Qt, Signal
 
 from ...images.depth import UnknownBitDepth
 from ...learning.classifier import PixelClassifier
+from ...learning.features.cache import FeatureCache
 from ...learning.settings import ModelSettings
 from ...project.project import CLASSES, EDITS, IMAGES, OPENED, SETTINGS, STROKES
 from ...project.training import TrainingSet
@@ -57,6 +58,7 @@ class Loop(QObject):
         self._picker, self._strokes, self._classes = picker, strokes, classes
         self._overlays, self._settings = overlays, settings
         self.trainer = Trainer()
+        self._features = FeatureCache()
         self.is_live = True
         self.filler = Filler(host.viewer, host.jobs)
         self._last: _Request | None = None
@@ -161,6 +163,7 @@ class Loop(QObject):
 
     def stop(self) -> None:
         self.is_running = False
+        self._features.clear()
 
     def resume(self) -> None:
         self.is_running = True
@@ -266,8 +269,9 @@ class Loop(QObject):
 
         def prepare() -> tuple[PixelClassifier, list[Task]]:
             try:
-                model = self.trainer.model_for(request.training, classes)
-                return model, self._overlays.tasks(model, request.subject, request.overlays)
+                with self._features.round():
+                    model = self.trainer.model_for(request.training, classes)
+                    return model, self._overlays.tasks(model, request.subject, request.overlays)
             except UnknownBitDepth as error:
                 self._bit_depths = error.choices
                 raise
