@@ -38,11 +38,6 @@ class PaintedDraw:
     density: float  # 0 for a few strokes, 1 for complete masks
     shares: np.ndarray  # of each class among all painted pixels
 
-    @property
-    def images(self) -> np.ndarray:
-        """The number of each drawn pixel's image."""
-        return np.repeat(np.arange(len(self.places)), [len(own.frames) for own in self.places])
-
 
 def draw_painted(
     images: Sequence[Image], strokes: Sequence[Strokes], rng: np.random.Generator

@@ -37,7 +37,6 @@ class TrainingData:
     painted: np.ndarray
     targets: np.ndarray  # class positions
     strokes: np.ndarray
-    images: np.ndarray  # the number of each painted pixel's image
     unpainted: np.ndarray
     density: float
     shares: np.ndarray
@@ -64,7 +63,6 @@ class TrainingData:
             painted=self.painted[:, kept],
             targets=self.targets[kept],
             strokes=self.strokes[kept],
-            images=self.images[kept],
             painted_sources=self.painted_sources[kept],
         )
 
@@ -180,7 +178,6 @@ def read_training_data(
         features.compress(is_painted, axis=1),
         targets,
         painted.strokes[draws[is_painted]],
-        painted.images[draws[is_painted]],
         features.compress(is_unpainted, axis=1),
         painted.density,
         painted.shares,
