@@ -11,6 +11,7 @@ from typing import Any
 from ..io.tables import Row
 from ..progress import report
 from ..project.review import ACCEPTED
+from ..storage.atomic import remove_drafts
 from ..storage.faults import reading
 from .job import ImageJob, KeptMask
 from .objects import ObjectStep
@@ -48,6 +49,9 @@ class Processor:
             how = how if how["level"] == kept.record.reading["level"] else kept.record.reading
         fingerprint = self._fingerprint(result, content, how, kept)
         if earlier and self._is_current(result, earlier, fingerprint, how, kept):
+            written = (result.results.folder / name for name in earlier.written)
+            for path in (*written, result.thumbnail_path, result.objects_path):
+                remove_drafts(path)
             return False
         if kept:
             how = how | {"axes": kept.record.reading["axes_used"]}

@@ -21,9 +21,8 @@ def written_whole(path: PathName, *, durable: bool = False) -> Iterator[Path]:
     of waiting for the disk.
     """
     path = Path(path)
-    # Named after the target, so that the next attempt clears what a killed process left.
-    drafts = path.parent / f".chromaseg-draft-{crc32(os.fsencode(path.name)):08x}"
-    shutil.rmtree(drafts, ignore_errors=True)
+    remove_drafts(path)
+    drafts = _drafts_of(path)
     draft = drafts / token_hex(4) / path.name
     try:
         draft.parent.mkdir(parents=True)
@@ -37,4 +36,13 @@ def written_whole(path: PathName, *, durable: bool = False) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror or error}).") from error
     finally:
-        shutil.rmtree(drafts, ignore_errors=True)
+        remove_drafts(path)
+
+
+def remove_drafts(path: Path) -> None:
+    """Clear what a killed process left, even if `path` was in place by then."""
+    shutil.rmtree(_drafts_of(path), ignore_errors=True)
+
+
+def _drafts_of(path: Path) -> Path:
+    return path.parent / f".chromaseg-draft-{crc32(os.fsencode(path.name)):08x}"

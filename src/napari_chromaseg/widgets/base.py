@@ -14,6 +14,7 @@ from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QScrollArea, 
 from .controls import Folded, column, leave_wheel_to_the_form
 from .jobs import JobRunner, explained, single_shot
 from .status import Status
+from .warm_up import warm_up_label_colours
 from .workspace import workspace_of
 
 Docked = TypeVar("Docked", bound="BaseWidget")
@@ -51,6 +52,7 @@ class BaseWidget(Container):
         self._dock.closed.connect(self.stop)
         self._dock.opened.connect(self.resume)
         self.workspace.keeper.closing.connect(self._dock.close)
+        compile_in_background(warm_up_label_colours)
 
     @property
     def busy(self) -> bool:
