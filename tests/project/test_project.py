@@ -9,11 +9,13 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
+import shapely
 from numpy.testing import assert_array_equal
 from PIL import Image
 
 import napari_chromaseg as cs
 from napari_chromaseg.learning.strokes import Strokes
+from napari_chromaseg.measurement.regions import Region, Regions
 from napari_chromaseg.project.classes import Classes
 from napari_chromaseg.project.edits import Edits
 from napari_chromaseg.project.files import load_project, save_project
@@ -21,7 +23,9 @@ from napari_chromaseg.project.image import ProjectImage
 from napari_chromaseg.project.marks import marks_of
 from napari_chromaseg.project.project import Project
 from napari_chromaseg.project.recovery import left_work
+from napari_chromaseg.project.regions import SavedRegions
 from napari_chromaseg.project.training import current_model
+from napari_chromaseg.storage.archive import read_archive, write_archive
 
 VERSION_1 = Path(__file__).parents[1] / "fixtures/version1"
 
@@ -33,10 +37,6 @@ class Sheet:
 
     def state(self):
         return {"file": self.file}
-
-    @classmethod
-    def from_state(cls, state):
-        return cls(state["file"])
 
 
 def test_all_work_reopens_after_its_folder_moved(tmp_path, strokes):
@@ -52,11 +52,25 @@ def test_all_work_reopens_after_its_folder_moved(tmp_path, strokes):
     save_project(tmp_path / "before/work/a.chromaseg", project(tmp_path / "before"))
     shutil.move(tmp_path / "before", tmp_path / "after")
     moved = tmp_path / "after/work/a.chromaseg"
-    save_project(moved, load_project(moved))  # by a program that never asks for the part
+    save_project(moved, load_project(moved))  # by a version that does not know the part
     reopened, expected = load_project(moved), project(tmp_path.resolve() / "after")
     assert (reopened.images, reopened.classes) == (expected.images, expected.classes)
-    assert reopened.get(Sheet) == expected.get(Sheet)
+    assert reopened.unknown_parts == expected.part_states()
     assert reopened.typed_size == ((0.5, 0.5), "µm")
+
+
+def test_damage_to_any_part_is_refused_on_opening_and_the_backup_is_named(tmp_path, refusal):
+    project, path = Project(), tmp_path / "a.chromaseg"
+    project.put(SavedRegions(Regions((Region("pot", shapely.box(0, 0, 5, 5)),))))
+    for _ in range(2):
+        save_project(path, project)
+    state = read_archive(path)
+    state["project"]["parts"]["regions"]["shared"][0]["outline"] = "POLY"
+    write_archive(path, state)
+    message = refusal(load_project, path)
+    assert "damaged" in message and "a.backup.chromaseg" in message
+    kept = load_project(tmp_path / "a.backup.chromaseg")
+    assert kept.get(SavedRegions) == project.get(SavedRegions)
 
 
 def test_a_project_of_format_1_opens_whole_and_saves_as_the_same(tmp_path):

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +23,21 @@ from .edits import Edits
 from .fingerprints import Fingerprint
 from .image import PixelSize, ProjectImage
 from .migrations import migrated
+from .parts import Part
 from .project import Project
 from .runs import as_runs, from_runs
 
 SUFFIX = ".chromaseg"
 
 _PATH = "$path"
+# Imported on demand, so that a project without objects does not wait for pandas.
+_PARTS = {
+    "regions": ("regions", "SavedRegions"),
+    "objects": ("objects", "SavedObjects"),
+    "review": ("review", "Review"),
+    "spot_checks": ("answers", "Answers"),
+    "colour_classes": ("colour_classes", "ColourClasses"),
+}
 
 
 def save_project(path: PathName, project: Project, *, backup: bool = True) -> None:
@@ -70,6 +80,15 @@ def load_project(path: PathName) -> Project:
 
     Paths come back absolute, and may no longer exist.
     """
+    try:
+        return _read_project(path)
+    except InputError as error:
+        if (backup := backup_of(Path(path))).is_file():
+            raise InputError(f"{error} The save before it is {backup.name}.") from error
+        raise
+
+
+def _read_project(path: PathName) -> Project:
     with reading(path):
         state = read_archive(path)
         version = state["format_version"]
@@ -83,13 +102,15 @@ def load_project(path: PathName) -> Project:
         contents = _mapped(contents, lambda value: _restored(value, folder))
         marks = [image[key] for image in contents["images"] for key in ("strokes", "edits")]
         _check_painted(sum(runs["lengths"].sum(dtype=float) for runs in marks if runs))
+        parts = dict(contents["parts"])
         project = Project(
             model,
             map(_image, contents["images"]),
             _classes(contents["classes"]),
             ModelSettings(**contents["settings"]),
-            dict(contents["parts"]),
+            [_part(key, part) for key, part in parts.items() if key in _PARTS],
         )
+        project.unknown_parts = {key: part for key, part in parts.items() if key not in _PARTS}
         if size := contents["typed_size"]:
             project.typed_size = PixelSize(tuple(map(float, size[0])), length_unit(size[1]))
         project.is_model_current &= bool(contents["is_model_current"])
@@ -98,6 +119,12 @@ def load_project(path: PathName) -> Project:
         project.bit_depth = contents["bit_depth"] and int(contents["bit_depth"])
         project.path = absolute(path)
         return project
+
+
+def _part(key: str, state: State) -> Part:
+    module, name = _PARTS[key]
+    kind: type[Part] = getattr(import_module(f".{module}", __package__), name)
+    return kind.from_state(state)
 
 
 def _image_state(image: ProjectImage) -> State:

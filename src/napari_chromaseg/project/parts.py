@@ -10,6 +10,7 @@ class Part(Protocol):
 
     Called with no arguments, its class gives the value of a new project. One that holds work by
     image id also has `without_image(image_id) -> Self`, for when the user removes an image.
+    Each kind is listed in `files`, which reads it.
     """
 
     key: ClassVar[str]  # its name in files, and in `Project.changed`

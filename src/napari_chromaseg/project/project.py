@@ -16,7 +16,6 @@ from ..learning.strokes import Strokes
 from ..model import Model
 from ..storage.archive import State
 from ..storage.atomic import PathName
-from ..storage.faults import cause
 from .classes import Classes
 from .edits import overlaid, selected
 from .image import PixelSize, ProjectImage
@@ -47,7 +46,7 @@ class Project:
         images: Iterable[ProjectImage] = (),
         classes: Classes | None = None,
         settings: ModelSettings | None = None,
-        stored_parts: dict[str, State] | None = None,
+        parts: Iterable[Part] = (),
     ) -> None:
         self.changed = SignalInstance((str,))
         self.model = model
@@ -57,11 +56,11 @@ class Project:
         self.bit_depth: int | None = None  # of images whose files do not say, if the user did
         self.typed_size: PixelSize | None = None  # the last one that the user gave any image
         self.path: Path | None = None
+        self.unknown_parts: dict[str, State] = {}  # of a later version; they are saved again
         self.revision = 0  # counts changes to the work
         self._saved_revision = 0
         self._images = {image.id: image for image in images}
-        self._parts: dict[str, Part] = {}
-        self._stored_parts = stored_parts or {}  # those that nothing has asked for yet
+        self._parts = {part.key: part for part in parts}
 
     @property
     def images(self) -> list[ProjectImage]:
@@ -75,7 +74,7 @@ class Project:
     def has_unsaved_work(self) -> bool:
         """Whether there is more to lose than a few settings."""
         is_worked_on = any(image.is_painted or image.is_edited for image in self.images)
-        return not self.is_saved and bool(is_worked_on or self._parts or self._stored_parts)
+        return not self.is_saved and bool(is_worked_on or self._parts)
 
     def image(self, image_id: str | None) -> ProjectImage | None:
         return self._images.get(image_id or "")
@@ -183,15 +182,6 @@ class Project:
 
     def get(self, kind: type[AnyPart]) -> AnyPart:
         """The project's part of this kind, or an empty one."""
-        if kind.key not in self._parts and kind.key in self._stored_parts:
-            try:
-                self._parts = self._parts | {
-                    kind.key: kind.from_state(self._stored_parts[kind.key])
-                }
-            except (KeyError, TypeError, ValueError) as error:
-                raise InputError(
-                    f"{self.path}: the file is damaged ({kind.key}: {cause(error)})."
-                ) from error
         return cast(AnyPart, self._parts[kind.key]) if kind.key in self._parts else kind()
 
     def put(self, part: Part) -> None:
@@ -200,7 +190,7 @@ class Project:
         self._announce(part.key)
 
     def part_states(self) -> dict[str, State]:
-        return self._stored_parts | {key: part.state() for key, part in self._parts.items()}
+        return self.unknown_parts | {key: part.state() for key, part in self._parts.items()}
 
     def snapshot(self) -> "Project":
         """The work as it is now, for another thread. Nothing observes it."""
