@@ -14,6 +14,8 @@ MASKS = {
     "0/255": lambda discs: (discs > 0) * np.uint8(255),
     "0/1": lambda discs: (discs > 0).astype(np.uint8),
     "bool": lambda discs: discs > 0,
+    "black on white": lambda discs: (discs == 0) * np.uint8(255),
+    "False on True": lambda discs: discs == 0,
     "soft edges": lambda discs: np.rint(gaussian_filter((discs > 0) * 255.0, 0.5)).astype(np.uint8),
     "an id per object": lambda discs: discs,
     "scattered ids": lambda discs: discs * 1000,
@@ -25,6 +27,14 @@ def test_binary_and_instance_masks_give_background_and_object(nuclei, discs, sto
     model = cs.PixelClassifier().fit(nuclei, store(discs))
     assert model.class_names == {1: "Background", 2: "Object"}
     assert np.mean(model.predict(nuclei) == 1 + (discs > 0)) > 0.995
+
+
+def test_masks_that_disagree_on_which_level_is_the_background_are_asked_about(nuclei, discs):
+    masks = [MASKS[name](discs) for name in ("0/255", "black on white")]
+    with pytest.raises(cs.InputError, match="'inverted'"):
+        cs.PixelClassifier().fit([nuclei, nuclei], masks)
+    as_stated = cs.PixelClassifier().fit(nuclei, masks[1], labels_are="mask")
+    assert np.mean(as_stated.predict(nuclei) == 1 + (discs == 0)) > 0.995
 
 
 def test_a_class_mask_with_0_is_asked_about_and_keeps_its_background(nuclei, three_classes):

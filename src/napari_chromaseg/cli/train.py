@@ -27,6 +27,7 @@ class LabelKind(StrEnum):
     strokes = "strokes"
     mask = "mask"
     objects = "objects"
+    inverted = "inverted"
 
 
 def train(
@@ -48,7 +49,7 @@ def train(
         LabelKind,
         typer.Option(
             help="strokes: 0 is unpainted. mask: 0 is the background. objects: a mask with a "
-            "number for each object."
+            "number for each object. inverted: black objects on white."
         ),
     ] = LabelKind.auto,
     deep: Annotated[

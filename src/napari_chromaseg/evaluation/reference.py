@@ -7,9 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..defaults import MAX_CLASSES
+from ..images.ground import has_light_ground
 from ..measurement.boundaries import outline
 from ..measurement.counting import looked_up
-from ..measurement.masks import Mask, pieces_of
+from ..measurement.masks import Mask
 from ..measurement.numbering import BACKGROUND, Side, evidently_objects
 
 _STRAIGHT_RUN = 8  # pixels of border in one line
@@ -17,7 +18,6 @@ _STRAIGHT_SHARE = 0.9  # of a border that was ruled; of a natural one, less than
 _FEWEST_ENCLOSED = 3
 _EVEN_DEPTH = 0.42  # mean over largest depth: a half across a line, a third across a disc
 _STROKE_LENGTH = 4  # widths
-_LIGHT_RIM, _LIGHT_SHARE, _CONNECTED_SHARE = 0.8, 0.6, 0.9  # of a light ground
 _MOST_SEEN = 2048  # pixels along each side of the plane that is looked at
 
 
@@ -26,7 +26,9 @@ def background_of(reference: Side, unannotated: int | None) -> int | None:
     if reference.has_object_ids or (reference.mask.is_bool and len(reference.values) == 1):
         return BACKGROUND
     values = [value for value in reference.values if value != unannotated]
-    if len(values) == 2 and _has_light_ground(reference.mask):
+    mask = reference.mask
+    is_black_and_white = len(values) == len(mask.values) == 2 and mask.values[0] == 0
+    if is_black_and_white and has_light_ground(mask.codes == 1):
         return values[1]
     return next((value for value in (0, 1) if value in values), None)
 
@@ -97,15 +99,3 @@ def _is_brushed(painted: np.ndarray) -> bool:
     lengths = np.bincount(piece_of) / (2 * deepest) ** 2
     is_even = np.mean(depth / deepest[piece_of]) >= _EVEN_DEPTH
     return bool(is_even and np.mean(lengths[piece_of]) >= _STROKE_LENGTH)
-
-
-def _has_light_ground(mask: Mask) -> bool:
-    """Whether a two-level mask shows dark shapes on one connected, surrounding light ground."""
-    if len(mask.values) != 2 or mask.values[0] != 0:
-        return False
-    rim = [mask.codes[..., [0, -1]].ravel(), mask.codes[..., [0, -1], :].ravel()]
-    if mask.counts[1] < _LIGHT_SHARE * mask.counts.sum() or np.concatenate(rim).mean() < _LIGHT_RIM:
-        return False
-    frames = map(pieces_of, mask.codes)
-    largest = sum(sizes[codes == 1].max(initial=0) for codes, sizes in frames)
-    return bool(largest >= _CONNECTED_SHARE * mask.counts[1])

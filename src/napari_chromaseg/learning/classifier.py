@@ -80,8 +80,9 @@ class PixelClassifier(Model):
         class_names, class_colours
             By class id. Colours are written as "#1f77b4".
         labels_are
-            "strokes" if 0 is unpainted, "mask" if 0 is the background, or "objects" if each object
-            has its own number. With "auto", labels that could be either are refused.
+            "strokes" if 0 is unpainted, "mask" if 0 is the background, "objects" if each object
+            has its own number, or "inverted" if the objects are black. With "auto", labels that
+            could be either are refused.
         """
         from .fitting import fit_pipeline  # late, as a command that only segments starts sooner
         from .sampling.inputs import paired

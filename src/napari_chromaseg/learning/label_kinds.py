@@ -8,15 +8,17 @@ import numpy as np
 
 from ..defaults import MAX_PAINTED_PIXELS
 from ..errors import InputError
+from ..images.ground import has_light_ground
 from ..images.image import Image
 from .label_edges import edge_strengths
 from .strokes import Strokes
 
-STROKES, MASK, OBJECTS = "strokes", "mask", "objects"
+STROKES, MASK, OBJECTS, INVERTED = "strokes", "mask", "objects", "inverted"
 CHOICES = [
     ("Strokes: 0 is unpainted", STROKES),
     ("A whole mask: 0 is background", MASK),
     ("A whole mask, one number per object", OBJECTS),
+    ("A whole mask: black objects on white", INVERTED),
 ]
 BACKGROUND_ID, OBJECT_ID = 1, 2
 
@@ -38,8 +40,10 @@ def as_strokes(
     A mask's background becomes class 1. The objects of a binary mask, or of one with a number per
     object, become class 2. Other classes keep their numbers, unless 1 is taken: then all move up.
     """
-    if labels_are not in ("auto", STROKES, MASK, OBJECTS):
-        raise InputError(f"Labels are strokes, mask, objects or auto, not '{labels_are}'.")
+    if labels_are not in ("auto", STROKES, MASK, OBJECTS, INVERTED):
+        raise InputError(
+            f"Labels are strokes, mask, objects, inverted or auto, not '{labels_are}'."
+        )
     kind = label_kind(images, labels) if labels_are == "auto" else labels_are
     if kind is None:
         raise InputError(_question(labels))
@@ -51,6 +55,8 @@ def as_strokes(
             "A few images or crops are enough to learn from."
         )
     labels = [_with_hard_edges(part) for part in labels]
+    if kind == INVERTED:
+        labels = [Strokes.of(part.dense() == 0) for part in labels]
     ids = _ids(labels)
     if kind == OBJECTS or len(ids) == 1:
         classes = [np.full(part.ids.shape, OBJECT_ID, np.uint8) for part in labels]
@@ -64,7 +70,7 @@ def as_strokes(
 
 
 def label_kind(images: Sequence[Image], labels: Sequence[Strokes]) -> str | None:
-    """STROKES, MASK or OBJECTS, for all the labels together; None if the user has to say."""
+    """One of `CHOICES`, for all the labels together; None if the user has to say."""
     pairs = [
         (image, _with_hard_edges(part))
         for image, part in zip(images, labels, strict=True)
@@ -74,7 +80,7 @@ def label_kind(images: Sequence[Image], labels: Sequence[Strokes]) -> str | None
         return STROKES
     ids = _ids([part for _, part in pairs])
     if len(ids) == 1 and ids[0] in _FULL_SCALE:
-        return MASK
+        return _kind_of_binary(pairs)
     if 1 < len(ids) < _MANY_OBJECTS and max(part.ids.size for _, part in pairs) < _A_FEW_DABS:
         return STROKES  # which may lie on edges by chance
     if len(ids) >= _FEWEST_EVIDENT_OBJECTS and _are_single_patches(pairs):
@@ -83,7 +89,15 @@ def label_kind(images: Sequence[Image], labels: Sequence[Strokes]) -> str | None
     if weakest < _NO_EDGE:
         return STROKES
     # Regions that were filled to their borders look just like a mask of several classes.
-    return MASK if ids == [1] and weakest >= _CLEAR_EDGE else None
+    return _kind_of_binary(pairs) if ids == [1] and weakest >= _CLEAR_EDGE else None
+
+
+def _kind_of_binary(pairs: Sequence[tuple[Image, Strokes]]) -> str | None:
+    """Black shapes on a surrounding white ground are the objects, as in evaluation."""
+    votes = [
+        has_light_ground(part.dense(bool).reshape(-1, 1, *part.shape[-2:])) for _, part in pairs
+    ]
+    return INVERTED if all(votes) else None if any(votes) else MASK
 
 
 def _kind_of_patches(pairs: Sequence[tuple[Image, Strokes]], count: int) -> str | None:
@@ -104,7 +118,8 @@ def _question(labels: Sequence[Strokes]) -> str:
     return (
         f"The labels hold 0 and {listed}, and may be strokes or a whole mask. Say which with "
         "labels_are= in Python, or --labels-are on the command line: 'strokes' if 0 is unpainted, "
-        "'mask' if 0 is the background, or 'objects' if each object has its own number."
+        "'mask' if 0 is the background, 'objects' if each object has its own number, or "
+        "'inverted' if the objects are black."
     )
 
 
