@@ -109,7 +109,8 @@ def _measure(
     axes = options.axes or (stated if len(stated) == labels.ndim else None)
     if axes is None and labels.ndim > 2:
         raise InputError("it does not say whether it is depth or time. Give --axes ZYX or TYX.")
-    mask = mask_image(labels, axes, options.spacing or info.spacing, options.unit or info.unit)
+    mask = mask_image(labels, axes, info.spacing, info.unit)
+    mask = mask_image(mask, None, options.spacing, options.unit)
     image: Image | None = None
     if image_ref:
         image = open_image(image_ref, fits=lambda own, _: own.replace("C", "") == mask.axes)

@@ -11,8 +11,9 @@ from ..errors import InputError
 from ..images.image import Image
 from ..images.signature import RunRatios
 from ..images.tiles import TiledResult
+from ..images.units import conversion
 from ..io.info import FileInfo
-from ..io.reading import describe, open_image
+from ..io.reading import checked_unit, describe, open_image
 from ..io.references import ImageRef
 from ..io.tables import Row
 from ..project.image import PixelSize, ProjectImage
@@ -86,11 +87,9 @@ class Recipe:
             return reading | {"spacing": list(options.spacing), "size_from": STATED}, info
         if size := own.typed_size or self._shared_size(ref, info):
             spacing = self._at_level(size.spacing, ref, level, axes)
-            unit = options.unit or size.unit
-            return reading | {"spacing": spacing, "unit": unit, "size_from": FROM_PROJECT}, info
+            return reading | self._size(spacing, size.unit, FROM_PROJECT), info
         if before.get("spacing") and before["level"] == level and self._shares_size:
-            remembered = {"spacing": before["spacing"], "unit": options.unit or before["unit"]}
-            return reading | remembered | {"size_from": REMEMBERED}, info
+            return reading | self._size(before["spacing"], before["unit"], REMEMBERED), info
         return reading | {"size_from": FROM_FILE if info.spacing else None}, info
 
     def open(self, ref: ImageRef, reading: Row) -> Image:
@@ -113,6 +112,12 @@ class Recipe:
         """One of a classifier's `plan` methods."""
         planner: Callable[..., TiledResult] = getattr(self.method.model, name)
         return planner
+
+    def _size(self, spacing: Sequence[float], unit: str | None, origin: str) -> Row:
+        """A known pixel size, in the unit that was asked for."""
+        wanted = self.options.unit and checked_unit(self.options.unit)
+        converted = [size * conversion(unit, wanted) for size in spacing]
+        return {"spacing": converted, "unit": wanted or unit, "size_from": origin}
 
     def _object_recipe(self) -> "ObjectRecipe | None":
         if self.options.objects is None and "objects" not in self.project.part_states():

@@ -87,7 +87,10 @@ Spacing = Annotated[
 Unit = Annotated[
     str | None,
     typer.Option(
-        "--unit", parser=_parse_unit, metavar="UNIT", help="Of --spacing: nm, um, mm, cm or m."
+        "--unit",
+        parser=_parse_unit,
+        metavar="UNIT",
+        help="Of --spacing: nm, um, mm, cm or m. Alone, it converts a known pixel size.",
     ),
 ]
 Level = Annotated[

@@ -17,6 +17,7 @@ from ..images.array import ImageArray
 from ..images.axes import CHANNEL, Shape
 from ..images.image import Image, as_image, checked_bit_depth, only_reading
 from ..images.units import length_unit
+from ..measurement.scale import in_unit
 from ..storage.atomic import PathName
 from ..storage.faults import cause, reading
 from .folders import is_zarr
@@ -104,7 +105,7 @@ def open_image(
     path, level, series
         As for `read_image`.
     axes, spacing, unit
-        These replace the file's own.
+        These replace the file's own. A unit alone converts the file's pixel size.
     fits
         Where nothing gives the axes, `fits(axes, shape)` may rule out readings.
     """
@@ -113,7 +114,7 @@ def open_image(
         image = as_image(Image(pixels(), info.axes or axes, **_stated(info)), axes, spacing)
         if unit and image.spacing is None:
             raise InputError(f"it has no pixel size for the unit {unit}. Give the spacing too.")
-        return replace(image, unit=checked_unit(unit)) if unit else image
+        return in_unit(image, unit and checked_unit(unit))
 
 
 def open_pixels(path: ImageName, level: int = 0) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from ..errors import InputError
 from ..images.array import ImageArray
 from ..images.axes import CHANNEL, FRAME, SPACE, Shape
 from ..images.image import Image, as_image, reordered
-from ..images.units import conversion, length_unit
-from .scale import Scale
+from ..images.units import conversion
+from .scale import Scale, in_unit
 
 AXIS_ORDER = FRAME + SPACE  # a mask that does not name its axes has the last of these
 
@@ -98,17 +98,15 @@ def on_one_grid(
                 f"{first_name} has pixels of {first.spacing} {first.unit}, but {name} has pixels "
                 f"of {image.spacing} {image.unit}. Give the true spacing, or choose other masks."
             )
-    best = max(images, key=lambda image: (bool(image.unit), bool(image.spacing)))
-    unit = (length_unit(unit) or unit) if unit else best.unit
-    return Grid(best.label_axes, best.label_shape, best.spacing, unit), images
+    best = in_unit(max(images, key=lambda image: (bool(image.unit), bool(image.spacing))), unit)
+    return Grid(best.label_axes, best.label_shape, best.spacing, best.unit), images
 
 
 def mask_image(
     mask: Any, axes: str | None, spacing: Sequence[float] | None, unit: str | None
 ) -> Image:
     """Check one mask, of any size, and attach its meaning."""
-    image = _as_mask(mask, "The mask", axes, None, spacing)
-    return replace(image, unit=length_unit(unit) or unit) if unit else image
+    return in_unit(_as_mask(mask, "The mask", axes, None, spacing), unit)
 
 
 def check_fits_in_memory(mask: Image, name: str) -> None:

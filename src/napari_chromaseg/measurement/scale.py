@@ -1,12 +1,24 @@
 """The one place where pixels become lengths, areas and units."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..images.image import Image
 from ..images.units import conversion, length_unit
 
 _MICROSCOPIC = ("Å", "nm", "µm")
+
+
+def in_unit(image: Image, unit: str | None) -> Image:
+    """A pixel size that has a unit is converted to `unit`. One that has none is given it."""
+    if not unit:
+        return image
+    factor = conversion(length_unit(image.unit), length_unit(unit))
+    spacing, translation = (
+        lengths and tuple(factor * length for length in lengths)
+        for lengths in (image.spacing, image.translation)
+    )
+    return replace(image, spacing=spacing, translation=translation, unit=length_unit(unit) or unit)
 
 
 @dataclass(frozen=True)
