@@ -16,8 +16,9 @@ from ...project.project import OPENED, Project
 from ..base import BaseWidget
 from ..controls import LayerChoice, column, labelled
 from ..evaluation.changes import Changes
-from ..evaluation.layout import Layout
-from ..evaluation.masks import (
+from ..layers.channels import is_input_image
+from ..layers.layout import Layout
+from ..layers.masks import (
     CLUSTERS_KEY,
     OBJECTS_KEY,
     class_names,
@@ -26,7 +27,6 @@ from ..evaluation.masks import (
     made_from,
     seems_strokes,
 )
-from ..layers.channels import is_input_image
 from ..layers.outputs import is_output
 from ..layers.source import Source, source_of
 from .panel import CheckPanel

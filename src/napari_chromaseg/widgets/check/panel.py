@@ -18,8 +18,8 @@ from ...project.answers import Answers
 from ...project.project import OPENED
 from ..base import BaseWidget
 from ..controls import column, heading, labelled, note, row
-from ..evaluation.table import Table, export_buttons
 from ..jobs import JobRunner
+from ..table import Table, export_buttons
 from .question import Question
 from .subjects import Subject
 

@@ -19,9 +19,9 @@ from ...palettes.mapping import Quality
 from ...palettes.one_pass import OnePass
 from ...palettes.palette import PaletteModel
 from ..controls import Folded, column, labelled, note
-from ..evaluation.masks import CLUSTERS_KEY
 from ..filling import Display, Task
 from ..layers.colours import class_colormap, default_colour
+from ..layers.masks import CLUSTERS_KEY
 from ..layers.outputs import output_of
 from ..layers.source import Source
 from ..one_click import OneClickWidget, QuickTask

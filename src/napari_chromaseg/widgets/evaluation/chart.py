@@ -8,7 +8,7 @@ from napari.utils.theme import get_theme
 
 from ...evaluation.wording import heading, shown
 from ..controls import shortened
-from .table import ROW_NAME_LENGTH
+from ..table import ROW_NAME_LENGTH
 
 _BAR_COLOUR = "#4683de"
 _BAR_HEIGHT, _TITLE_HEIGHT = 20, 24  # pixels

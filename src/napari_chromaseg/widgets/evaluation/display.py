@@ -14,9 +14,9 @@ from ...evaluation import overlay
 from ...evaluation.result import Evaluation
 from ..base import BaseWidget, dock_around
 from ..controls import Choice, column, note, row
+from ..layers.layout import Layout
+from ..layers.masks import is_mask
 from ..layers.outputs import PICTURE_KEY, Output, caveat, output_of
-from .layout import Layout
-from .masks import is_mask
 from .side_by_side import SideBySide
 
 FLIP_KEY = "Shift-F"

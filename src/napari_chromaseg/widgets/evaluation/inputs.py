@@ -10,9 +10,7 @@ from napari.layers import Layer, Shapes
 from ...errors import InputError
 from ..controls import LayerChoice, TickList, column, labelled, shortened
 from ..layers.channels import is_input_image
-from ..layers.placement import shape_of
-from ..layers.source import Source, channel_layers, source_of
-from .masks import (
+from ..layers.masks import (
     is_given,
     is_labels,
     is_mask,
@@ -23,6 +21,8 @@ from .masks import (
     seems_reference,
     seems_strokes,
 )
+from ..layers.placement import shape_of
+from ..layers.source import Source, channel_layers, source_of
 
 
 class Inputs(Container):

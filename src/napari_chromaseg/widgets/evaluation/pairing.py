@@ -12,7 +12,7 @@ from qtpy.QtCore import Qt
 
 from ...evaluation.result import Evaluation
 from ..controls import Choice, Folded, column, labelled, note, shortened
-from .masks import CLUSTERS_KEY, OBJECTS_KEY, class_names
+from ..layers.masks import CLUSTERS_KEY, OBJECTS_KEY, class_names
 
 _AUTOMATIC = ("Automatic", "auto")
 _HOLDS = [_AUTOMATIC, ("Classes", "classes"), ("One id per object", "objects")]

@@ -14,9 +14,9 @@ from ...io.folders import image_name
 from ...io.reading import read_labels
 from ..layers.channels import is_input_image
 from ..layers.colours import NAMES_KEY
+from ..layers.layout import Layout
+from ..layers.masks import READING_KEY, looks_like_mask
 from ..layers.placement import Placement, pixels_of, shape_of
-from .layout import Layout
-from .masks import READING_KEY, looks_like_mask
 
 if TYPE_CHECKING:
     from ...evaluation.outlines import DrawnReference

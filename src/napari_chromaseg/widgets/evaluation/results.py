@@ -14,13 +14,13 @@ from ...evaluation.wording import headlines, shown
 from ..base import BaseWidget
 from ..controls import Choice, Folded, column, heading, note, row
 from ..jobs import JobRunner
-from .camera import go_to
+from ..layers.camera import go_to
+from ..layers.layout import Layout
+from ..layers.masks import METHOD_KEY, class_names
+from ..table import Table, export_buttons
 from .chart import BarChart
 from .display import SIDE_BY_SIDE, ErrorOverlay
-from .layout import Layout
-from .masks import METHOD_KEY, class_names
 from .pairing import PairingEditor, value_name
-from .table import Table, export_buttons
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Scores:
     results: dict[Layer, Evaluation]  # by prediction
 
 
-class Results(Container):
+class ResultsPanel(Container):
     """A ranking of the predictions, and below it the details of the chosen one."""
 
     def __init__(self, host: BaseWidget, rescore: Callable[[], None]) -> None:

@@ -10,7 +10,7 @@ from napari.utils.colormaps import DirectLabelColormap
 
 from ...evaluation.result import Evaluation
 from ...project.classes import default_colour
-from .masks import CLUSTERS_KEY
+from ..layers.masks import CLUSTERS_KEY
 
 
 class SideBySide:

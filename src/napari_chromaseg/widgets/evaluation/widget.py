@@ -19,16 +19,16 @@ from ..base import BaseWidget, open_dock
 from ..check.on_layer import LayerCheck
 from ..controls import column, row
 from ..layers.colours import class_colormap
+from ..layers.layout import Layout
+from ..layers.masks import CLUSTERS_KEY, METHOD_KEY, READING_KEY, class_names, drawn_regions
 from ..layers.outputs import output_of
 from ..layers.placement import check_aligned, pixels_of
 from ..layers.source import Source
 from .changes import Changes
 from .inputs import Inputs
-from .layout import Layout
-from .masks import CLUSTERS_KEY, METHOD_KEY, READING_KEY, class_names, drawn_regions
 from .measures import Measures
 from .references import FILE_TYPES, drawn_in, read_reference
-from .results import Results, Scores
+from .results import ResultsPanel, Scores
 
 _TABS = {
     "With a reference": "Choose the reference, tick the masks to score, and click Evaluate. "
@@ -50,7 +50,7 @@ class EvaluationWidget(BaseWidget):
         self.in_regions = CheckBox(
             value=True, text="Only inside the drawn regions", tooltip="Those of the Objects dock"
         )
-        self.results = Results(self, self._rescore)
+        self.results = ResultsPanel(self, self._rescore)
         self.measures = Measures(self._rescore)
         self.check = LayerCheck(self)
         self._scoring = column(

@@ -52,7 +52,7 @@ def record_of(layer: Layer) -> Record:
 
 def recover_origins(layers: Sequence[Layer], *folders: Path) -> None:
     """napari forgets the file of a layer that it splits. Look in these and recent folders."""
-    reader = Reader()
+    reader = OriginReader()
     for layer in layers:
         if origin_of(layer) is None:
             for path in _namesakes(layer, [*folders, *map(Path, get_open_history())]):
@@ -117,7 +117,7 @@ def layer_for(record: Record, pixels: Pixels) -> Layer:
     )
 
 
-class Reader:
+class OriginReader:
     """Reads each file once, however many layers show its channels."""
 
     def __init__(self) -> None:

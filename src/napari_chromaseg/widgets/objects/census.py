@@ -20,11 +20,11 @@ from ...project.objects import SavedObjects, Target, recipe_of
 from ...project.project import EDITS, MODEL, OPENED
 from ...project.regions import SavedRegions, regions_for
 from ..base import BaseWidget
-from ..evaluation.masks import class_names
 from ..jobs import JobRunner
+from ..layers.masks import class_names
 from ..layers.outputs import UPDATING, caveat
 from .reading import mask_reader
-from .subject import Subject
+from .subject import CountedMask
 
 _SETTLING_MILLISECONDS = 60
 _MASK_EVENTS = ("data", "paint", "set_data", "name")  # sliders send set_data too
@@ -37,7 +37,7 @@ class Census:
 
     def __init__(self, host: BaseWidget) -> None:
         self._host, self._project = host, host.project
-        self.subject: Subject | None = None
+        self.subject: CountedMask | None = None
         self.found: ObjectSet | None = None
         self.areas = pd.DataFrame()
         self.selected = 0
@@ -81,7 +81,7 @@ class Census:
             raise InputError("The objects are being counted again. Try again in a moment.")
         return self.required()
 
-    def work_on(self, subject: Subject | None) -> None:
+    def work_on(self, subject: CountedMask | None) -> None:
         before, self.subject = self.subject, subject
         for own, action in ((before, "disconnect"), (subject, "connect")):
             if own and own.mask is not None:

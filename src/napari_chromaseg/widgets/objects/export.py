@@ -13,8 +13,8 @@ from ...io.regions import write_regions
 from ...project.regions import regions_for
 from ..base import BaseWidget
 from ..controls import Choice, Folded, labelled, row
-from ..evaluation.table import export_buttons
 from ..jobs import JobRunner
+from ..table import export_buttons
 from .census import Census
 from .layer import ObjectsLayer
 

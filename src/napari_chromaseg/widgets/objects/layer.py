@@ -15,8 +15,8 @@ from ...measurement.objects.object_set import ObjectSet
 from ...measurement.objects.stacks import stack_shape, tile_at
 from ...measurement.runs import Runs, Window
 from ..base import BaseWidget
-from ..evaluation.masks import OBJECTS_KEY, class_names
 from ..layers.arrays import check_displayable
+from ..layers.masks import OBJECTS_KEY, class_names
 from ..layers.notes import notes_on
 from .census import Census
 from .colours import as_colormap, object_colours

@@ -10,7 +10,7 @@ from qtpy.QtCore import QTimer
 from ..base import BaseWidget
 from .colours import SELECTED
 from .layer import OWN_KEY
-from .subject import Subject
+from .subject import CountedMask
 
 _WIDTH = 2  # on the screen
 
@@ -29,7 +29,7 @@ class LineTool:
     def busy(self) -> bool:
         return self._released.isActive()
 
-    def start(self, subject: Subject) -> None:
+    def start(self, subject: CountedMask) -> None:
         self.stop()
         self.layer = Shapes(
             ndim=2, name=self._name, metadata={OWN_KEY: True}, **subject.flat_placement.options()
@@ -56,7 +56,7 @@ class LineTool:
                 self._drawn(ends)
 
 
-def line_width(host: BaseWidget, subject: Subject) -> float:
+def line_width(host: BaseWidget, subject: CountedMask) -> float:
     """In the mask's pixels, for a thin line at the present zoom."""
     pixel = np.linalg.norm(subject.flat_placement.in_world_of(host.viewer).matrix[:-1, 1])
     return float(_WIDTH / (host.viewer.scene.camera.zoom * pixel))

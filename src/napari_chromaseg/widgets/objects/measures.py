@@ -12,8 +12,8 @@ from ...measurement.objects.columns import measure_columns, unit_of
 from ...measurement.objects.sorting import Limit, Rule
 from ..base import BaseWidget
 from ..controls import Choice, Folded, note, row
-from ..evaluation.camera import go_to
-from ..evaluation.table import Table
+from ..layers.camera import go_to
+from ..table import Table
 from .census import Census
 from .colours import colour_range
 from .histogram import Histogram

@@ -15,10 +15,10 @@ from ...measurement.plain import LARGE_MASK
 from ...measurement.region_maps import OBJECT_MARGIN
 from ...measurement.regions import Regions
 from ...project.training import with_bit_depth
-from ..evaluation.masks import class_names
+from ..layers.masks import class_names
 from ..layers.outputs import INCOMPLETE, caveat, outputs_of
 from ..layers.placement import pixels_of
-from .subject import Subject
+from .subject import CountedMask
 
 
 class MaskReader(NamedTuple):
@@ -26,7 +26,7 @@ class MaskReader(NamedTuple):
     checksum: Callable[[], int]  # another one means another mask
 
 
-def mask_reader(subject: Subject, regions: Regions) -> MaskReader:
+def mask_reader(subject: CountedMask, regions: Regions) -> MaskReader:
     assert subject.mask is not None
     if caveat(subject.mask) == INCOMPLETE and (reader := _from_model(subject, regions)):
         return reader
@@ -34,7 +34,7 @@ def mask_reader(subject: Subject, regions: Regions) -> MaskReader:
     return MaskReader(lambda: _steady(read()), lambda: _checksum(data))
 
 
-def _from_model(subject: Subject, regions: Regions) -> MaskReader | None:
+def _from_model(subject: CountedMask, regions: Regions) -> MaskReader | None:
     """A large image is segmented only where it was in view. This does the tiles of the regions."""
     mask, project = subject.mask, subject.workspace.project
     source = None if mask is None else subject.workspace.image_under(mask)

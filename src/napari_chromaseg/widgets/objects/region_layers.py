@@ -17,14 +17,14 @@ from ..layers.outputs import PICTURE_KEY
 from .census import Census
 from .layer import OWN_KEY
 from .lines import line_width
-from .subject import Subject
+from .subject import CountedMask
 
 _INCLUDED, _EXCLUDED = "#00e5ff", "#ff7043"
 _MOST_CORNERS = 2000  # of a shape; napari is slow to triangulate more
 _FINISHED = ("added", "changed", "removed")
 
 
-class Entry(NamedTuple):
+class RegionEntry(NamedTuple):
     region: Region  # in the pixels of the full-size image
     is_shared: bool = False  # by all images
 
@@ -44,7 +44,7 @@ class RegionLayers:
         self._shapes: Shapes | None = None
         self._picture: Labels | None = None
         self._pictured: tuple[object, ...] = ()
-        self._shown: list[tuple[bytes, Entry]] = []  # for each shape, its corners and meaning
+        self._shown: list[tuple[bytes, RegionEntry]] = []  # for each shape, its corners and meaning
         self._is_writing = False
         self._edited = QTimer(host.native)
         self._edited.setSingleShot(True)
@@ -55,7 +55,7 @@ class RegionLayers:
         return self._edited.isActive()
 
     @property
-    def subject(self) -> Subject:
+    def subject(self) -> CountedMask:
         if self._census.subject is None:
             raise InputError("Open an image or a mask first.")
         return self._census.subject
@@ -65,12 +65,12 @@ class RegionLayers:
         return self._shapes if self._shapes in self._viewer.layers else None
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[RegionEntry]:
         saved, subject = self._host.project.get(SavedRegions), self._census.subject
         own = saved.own(subject.image_id if subject else None)
-        return [*(Entry(r, True) for r in saved.shared.items), *map(Entry, own.items)]
+        return [*(RegionEntry(r, True) for r in saved.shared.items), *map(RegionEntry, own.items)]
 
-    def store(self, entries: list[Entry]) -> None:
+    def store(self, entries: list[RegionEntry]) -> None:
         own, shared = (
             Regions(tuple(entry.region for entry in entries if entry.is_shared == is_shared))
             for is_shared in (False, True)
@@ -126,7 +126,7 @@ class RegionLayers:
         self._viewer.add_layer(layer)
         return layer
 
-    def _write(self, layer: Shapes, entries: list[Entry]) -> None:
+    def _write(self, layer: Shapes, entries: list[RegionEntry]) -> None:
         layer.text = {"string": {"constant": ""}}
         layer.data = []
         if entries:
@@ -177,7 +177,7 @@ class RegionLayers:
         for index, (corners, kind) in enumerate(zip(layer.data, layer.shape_type, strict=True)):
             if (entry := known.pop(corners.tobytes(), None)) is None:
                 is_old = index < len(before) <= len(layer.data)
-                entry = before[index][1] if is_old else Entry(self._new_region())
+                entry = before[index][1] if is_old else RegionEntry(self._new_region())
                 region = replace(entry.region, outline=from_napari(corners, kind))
                 (region,) = Regions((region,)).scaled(*subject.level_factors).items
                 entry = entry._replace(region=region)

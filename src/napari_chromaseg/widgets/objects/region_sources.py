@@ -12,10 +12,10 @@ from ...measurement.outlines import from_napari
 from ...measurement.region_maps import MAX_REGIONS
 from ...measurement.regions import Region
 from ..layers.placement import Placement
-from .subject import Subject
+from .subject import CountedMask
 
 
-def regions_in_shapes(viewer: Viewer, layer: Shapes, subject: Subject) -> list[Region]:
+def regions_in_shapes(viewer: Viewer, layer: Shapes, subject: CountedMask) -> list[Region]:
     """In the mask's pixels. Shapes that all lie in one plane or frame hold for every one."""
     own = Placement.of(layer).in_world_of(viewer)
     target, axes = subject.layout.placement.in_world_of(viewer), subject.layout.axes

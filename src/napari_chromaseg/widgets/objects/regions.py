@@ -18,13 +18,13 @@ from ...project.project import CLASSES
 from ...project.regions import SavedRegions
 from ..base import BaseWidget
 from ..controls import Choice, Folded, fit_rows, row, shortened
-from ..evaluation.masks import class_names, is_labels
-from ..evaluation.table import Table
 from ..jobs import JobRunner
+from ..layers.masks import class_names, is_labels
 from ..layers.placement import check_fits, pixels_of
+from ..table import Table
 from .census import Census
 from .layer import OWN_KEY
-from .region_layers import Entry, RegionLayers
+from .region_layers import RegionEntry, RegionLayers
 from .region_sources import regions_in_mask, regions_in_shapes
 from .ruler import Ruler
 
@@ -140,7 +140,7 @@ class RegionsPanel(Folded):
         keys = self._selected if column and key in self._selected else {key}
         is_ticked, name = item.checkState(column) == _STATES[True], item.text(0).strip()
 
-        def changed(entry: Entry) -> Entry:
+        def changed(entry: RegionEntry) -> RegionEntry:
             if column == 2:
                 return entry._replace(is_shared=is_ticked)
             change: Any = {"excludes": is_ticked} if column else {"name": name or key[0]}
@@ -176,7 +176,7 @@ class RegionsPanel(Folded):
         names = {cell.name for cell in cells}
         kept = [e for e in entries if _key(e) not in keys and e.region.name not in names]
         self.list.clearSelection()
-        self.layers.store([*(Entry(cell, is_shared=True) for cell in cells), *kept])
+        self.layers.store([*(RegionEntry(cell, is_shared=True) for cell in cells), *kept])
 
     def _take(self) -> None:
         subject = self.layers.subject
@@ -204,10 +204,10 @@ class RegionsPanel(Folded):
     def _add(self, regions: Regions) -> None:
         names = {region.name for region in regions.items}
         kept = [entry for entry in self.layers.entries if entry.region.name not in names]
-        self.layers.store([*kept, *map(Entry, regions.items)])
+        self.layers.store([*kept, *map(RegionEntry, regions.items)])
 
 
-def _key(entry: Entry) -> Key:
+def _key(entry: RegionEntry) -> Key:
     return entry.region.name, entry.region.excludes, entry.is_shared
 
 

@@ -12,7 +12,7 @@ from ...images.axes import FRAME, SPACE
 from ...images.image import Image
 from ...measurement.objects.stacks import frame_number
 from ...measurement.runs import Position
-from ..evaluation.layout import Layout
+from ..layers.layout import Layout
 from ..layers.outputs import is_output
 from ..layers.placement import Placement
 from ..layers.records import checksum_of
@@ -21,7 +21,7 @@ from ..workspace import Workspace
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class CountedMask:
     """At least one of `mask` and `source` is there: regions can be drawn before any mask."""
 
     workspace: Workspace
@@ -32,7 +32,7 @@ class Subject:
     @classmethod
     def of(
         cls, workspace: Workspace, mask: Layer | None, source: Source | None
-    ) -> "Subject | None":
+    ) -> "CountedMask | None":
         if mask is not None:
             if source:
                 source.check_fits(mask)

@@ -18,14 +18,14 @@ from ...project.objects import recipe_of
 from ...project.project import CLASSES, OPENED
 from ..base import BaseWidget, compile_in_background, mark_as_main
 from ..controls import Choice, LayerChoice, labelled, note
-from ..evaluation.masks import CLUSTERS_KEY, class_names, is_mask, looks_like_mask, picture_of
-from ..evaluation.table import Table
 from ..folder import FolderButton
 from ..layers.channels import is_input_image
+from ..layers.masks import CLUSTERS_KEY, class_names, is_mask, looks_like_mask, picture_of
 from ..layers.outputs import is_output
 from ..layers.placement import PLACEMENT_EVENTS, pixels_of
 from ..layers.source import source_of
 from ..saving import SaveRow
+from ..table import Table
 from .census import Census
 from .export import ExportPanel
 from .kinds import KindsPanel
@@ -33,7 +33,7 @@ from .layer import OWN_KEY, ObjectsLayer
 from .measures import MeasuresPanel
 from .regions import RegionsPanel
 from .settings import SettingsPanel
-from .subject import Subject
+from .subject import CountedMask
 from .tools import Tools
 
 _BACKGROUND = 1  # in the masks of our own models
@@ -135,7 +135,7 @@ class ObjectsWidget(BaseWidget):
         image, subject = self.image.value, None
         try:
             source = None if image is None else source_of(self.viewer, image)
-            subject = Subject.of(self.workspace, self.mask.value, source)
+            subject = CountedMask.of(self.workspace, self.mask.value, source)
         finally:
             self.census.work_on(subject)
 
@@ -163,7 +163,7 @@ class ObjectsWidget(BaseWidget):
 
     def _fits(self, picture: Layer, mask: Layer | None) -> bool:
         try:
-            Subject.of(self.workspace, mask, source_of(self.viewer, picture))
+            CountedMask.of(self.workspace, mask, source_of(self.viewer, picture))
         except InputError:
             return False
         return True

@@ -19,7 +19,7 @@ from ..layers.channels import is_input_image
 from ..layers.notes import notes_on
 from ..layers.opening import layers_for_file
 from ..layers.origins import Origin
-from ..layers.records import Reader, Record, fingerprint_of, layer_for, resembles
+from ..layers.records import OriginReader, Record, fingerprint_of, layer_for, resembles
 
 
 def has_no_file(image: ProjectImage) -> bool:
@@ -35,7 +35,7 @@ class Restorer:
         files = [project.path, *(path for image in project.images for path in image.paths)]
         # In which to look for a file that is not where it was.
         self._folders = [*dict.fromkeys(file.parent for file in files if file), Path.cwd()]
-        self._reader = Reader()
+        self._reader = OriginReader()
         self.problems: list[str] = []  # why images could not be shown
         self.changed: list[str] = []  # images whose pixels differ from those that were painted on
 

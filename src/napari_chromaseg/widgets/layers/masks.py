@@ -10,12 +10,12 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer, Shapes
 
 from ...io.pairs import without_role
-from ..layers.channels import is_input_image, stem
-from ..layers.colours import NAMES_KEY
-from ..layers.notes import notes_on
-from ..layers.outputs import PICTURE_KEY, is_output
-from ..layers.placement import pixels_of
-from ..layers.source import Source
+from .channels import is_input_image, stem
+from .colours import NAMES_KEY
+from .notes import notes_on
+from .outputs import PICTURE_KEY, is_output
+from .placement import pixels_of
+from .source import Source
 
 if TYPE_CHECKING:
     from ...measurement.regions import Regions

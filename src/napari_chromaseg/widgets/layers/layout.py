@@ -12,9 +12,9 @@ from ...errors import InputError
 from ...images.axes import CHANNEL, Shape, without_channels
 from ...images.image import Image
 from ...measurement.grid import AXIS_ORDER
-from ..layers.outputs import EMPTY, INCOMPLETE, UPDATING, caveat
-from ..layers.placement import Placement, pixels_of, shape_of
-from ..layers.source import Source, axes_given_by, spacing_given_by
+from .outputs import EMPTY, INCOMPLETE, UPDATING, caveat
+from .placement import Placement, pixels_of, shape_of
+from .source import Source, axes_given_by, spacing_given_by
 
 
 @dataclass(frozen=True)

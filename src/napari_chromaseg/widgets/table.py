@@ -11,10 +11,10 @@ from qtpy.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Q
 from qtpy.QtGui import QClipboard
 from qtpy.QtWidgets import QApplication, QFileDialog, QHeaderView, QScrollBar, QTableView
 
-from ...evaluation.wording import heading, shown
-from ...io.tables import as_text, write_csv
-from ..base import BaseWidget
-from ..controls import shortened
+from ..evaluation.wording import heading, shown
+from ..io.tables import as_text, write_csv
+from .base import BaseWidget
+from .controls import shortened
 
 ROW_NAME_LENGTH = 20  # characters, so that the figures stay in view
 _MEANINGS = {
