@@ -9,7 +9,8 @@ from ..storage.archive import State
 from .deep.scoring import DeepModel
 from .features.bank import FeatureBank
 from .features.intensity import FixedTransform, IntensityScaling
-from .illumination.correction import Illumination
+from .illumination.correction import FrameTransforms, Illumination
+from .illumination.covering import CoveringScorer
 from .network.perceptron import Network
 from .routing import Routing
 from .segmenter import FilterScorer, Scorer, TransformOf
@@ -39,9 +40,12 @@ class Pipeline:
 
     def scorer(self, image: Image) -> Scorer:
         filters = self.filter_scorer(image)
-        if self.deep is None:
-            return filters
-        return self.deep.scorer(filters, image, self.signature.storage_factor(image))
+        scorer: Scorer = filters
+        if self.deep is not None:
+            scorer = self.deep.scorer(filters, image, self.signature.storage_factor(image))
+        if isinstance(filters.transform_of, FrameTransforms):
+            return CoveringScorer(scorer, filters.transform_of.cover_of, len(self.classes))
+        return scorer
 
     def state(self) -> State:
         return {

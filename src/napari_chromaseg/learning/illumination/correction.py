@@ -14,6 +14,7 @@ from ...images.threads import in_threads
 from ...storage.archive import State
 from ..features.intensity import IntensityScaling, IntensityTransform
 from ..sampling.training_data import TileSample
+from .covering import Cover
 from .evidence import RULES, FrameCorrection
 from .mixture import ColourMixture
 from .probes import Probes, probe
@@ -110,10 +111,13 @@ class FrameTransforms:
     def __call__(self, frame: Frame) -> IntensityTransform:
         with self._lock:
             if self._latest is None or self._latest[0] != frame:
-                light, cover = self._correction(frame)
-                transform = self.scaling.transform(self.storage_factor, light)
-                self._latest = frame, cover.before(transform) if cover else transform
+                light = self._correction(frame).light
+                self._latest = frame, self.scaling.transform(self.storage_factor, light)
             return self._latest[1]
+
+    def cover_of(self, frame: Frame) -> Cover | None:
+        with self._lock:
+            return self._correction(frame).cover
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A cluster's workers get every frame's correction instead of the image."""

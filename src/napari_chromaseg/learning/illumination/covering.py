@@ -1,15 +1,20 @@
-"""Covering a foreign margin with the frame's own background, before features are measured.
+"""Keeping a foreign margin from the network, which sees the picture as if it ended there.
 
 Otherwise black beside tissue passes for a stain, and the network's wide features carry the error
-far into the picture.
+far into the picture. Any one colour in its place would still leave a false edge.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ..features.intensity import BLACK, IntensityTransform
+from ...images.axes import Shape
+from ...images.image import Box, Frame
+from ...images.intensity import IntensityRange
+from ...images.tiles import Tile
+from ..segmenter import Scorer, TransformOf
 from .margins import Margins
 from .mixture import ColourMixture
 from .probes import Probes
@@ -17,24 +22,32 @@ from .probes import Probes
 _FOREIGN = 6.0  # misfit in colour and roughness
 _SQUARE = (1, 7, 7)  # a margin is at least this wide, unlike specks of its colour
 _SOLID = 0.9  # of the square
+_WITH_BLURRED_EDGE = (1, 3, 3)
+_LEAD = 10.0  # of a margin's class over every other, in log-odds
 
 
 class Cover(NamedTuple):
-    """Values are on the training images' range."""
+    bounds: np.ndarray  # (margins, 2, channels), as stored
+    target: int  # the position of the class that the margins get
 
-    bounds: np.ndarray  # (margins, 2, channels)
-    background: np.ndarray
+    def margin_in(self, block: np.ndarray) -> np.ndarray:
+        from scipy.ndimage import maximum_filter, uniform_filter
 
-    def before(self, transform: IntensityTransform) -> IntensityTransform:
-        low, high = np.array([transform.range.low, transform.range.high])
-        bounds, background = ((low + part * (high - low)).astype(np.float32) for part in self)
-        return _CoveringTransform(
-            transform.range, transform.curves, transform.mixing, bounds, background
-        )
+        matches = np.zeros(block.shape[1:], bool)
+        for low, high in self.bounds[..., None, None, None]:
+            matches |= ((block >= low) & (block <= high)).all(axis=0)
+        if matches.all() or not matches.any():
+            return matches
+        is_solid = uniform_filter(matches, _SQUARE, output=np.float32) > _SOLID
+        return np.asarray(maximum_filter(is_solid, _SQUARE))
 
 
 def cover_for(
-    mixture: ColourMixture, probes: Probes, margins: Margins, light: np.ndarray
+    mixture: ColourMixture,
+    probes: Probes,
+    margins: Margins,
+    light: np.ndarray,
+    span: IntensityRange,
 ) -> Cover | None:
     """None if the frame has no margin, or only such as the model has learned."""
     if not margins.outer:
@@ -43,41 +56,73 @@ def cover_for(
     painted = np.zeros(len(classes), bool)
     for area in margins.areas:
         own = probes.only(area.members)
-        if mixture.has_margin(own.logs) or mixture.has_margin(
-            own.lit(light).logs
-        ):  # a fill is unlit
+        # A stitcher's fill is the same under any light.
+        if mixture.has_margin(own.logs) or mixture.has_margin(own.lit(light).logs):
             painted |= area.members
-    is_background = margins.background if margins.background.any() else classes == 0
-    is_background = is_background & ~margins.members
+    has_background = margins.background.any()
+    is_background = (margins.background if has_background else classes == 0) & ~margins.members
     if not is_background.any():
         return None
     foreign, background_class = [], np.bincount(classes[is_background]).argmax()
     for area in margins.outer:
         is_known = np.median(misfits[area.members]) < _FOREIGN
-        # Beside the frame's own blank background, a second one would only mislead.
-        is_second = margins.background.any() and (
-            np.mean(classes[area.members] == background_class) > 0.5
-        )
         is_black_fill = not area.reach and not (area.colour > 0).any()
-        is_second = is_second or (margins.background.any() and is_black_fill)
-        if not painted[area.members].any() and (is_second or not is_known):
-            foreign.append(area.bounds)
-    colour = np.median(probes.logs[painted if painted.any() else is_background], axis=0)
-    return Cover(np.array(foreign), np.exp(colour) - BLACK) if foreign else None
+        is_alike = np.mean(classes[area.members] == background_class) > 1 / 2
+        # Beside the frame's own blank background, a second one would only mislead.
+        is_second = has_background and (is_alike or is_black_fill or area.surrounds)
+        if painted[area.members].any():
+            if has_background and is_alike and not area.reach:
+                foreign.append(area)
+        elif is_second or not is_known:
+            foreign.append(area)
+    if not foreign:
+        return None
+    low, high = np.array([span.low, span.high])
+    bounds = low + np.array([area.bounds for area in foreign]) * (high - low)
+    target = np.bincount(classes[painted]).argmax() if painted.any() else background_class
+    return Cover(bounds.astype(np.float32), int(target))
 
 
 @dataclass(frozen=True, eq=False)
-class _CoveringTransform(IntensityTransform):
-    bounds: np.ndarray
-    background: np.ndarray
+class CoveringScorer:
+    """Continues the picture into its margins, as beyond an image's edge, and scores that."""
 
-    def apply(self, block: np.ndarray) -> np.ndarray:
-        from scipy.ndimage import maximum_filter, uniform_filter
+    scorer: Scorer
+    cover_of: Callable[[Frame], Cover | None]
+    class_count: int
 
-        matches = np.zeros(block.shape[1:], bool)
-        for low, high in self.bounds[..., None, None, None]:
-            matches |= ((block >= low) & (block <= high)).all(axis=0)
-        if matches.any():
-            is_solid = uniform_filter(matches, _SQUARE, output=np.float32) > _SOLID
-            block[:, maximum_filter(is_solid, _SQUARE)] = self.background[:, None]
-        return super().apply(block)
+    @property
+    def margin(self) -> Shape:
+        return self.scorer.margin
+
+    @property
+    def tile_shape(self) -> Shape:
+        return self.scorer.tile_shape
+
+    @property
+    def transform_of(self) -> TransformOf:
+        return self.scorer.transform_of
+
+    def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
+        if (cover := self.cover_of(tile.frame)) is None:
+            return self.scorer.scores(block, inside, tile)
+        is_margin = cover.margin_in(block)
+        if is_margin[inside].all():
+            scores = np.empty((self.class_count - 1, *tile.shape), np.float32)
+        else:
+            _continue_picture(block, is_margin)
+            scores = self.scorer.scores(block, inside, tile)
+        leads = np.float32(_LEAD) * (np.arange(self.class_count) == cover.target)
+        np.copyto(scores, (leads[1:] - leads[0])[:, None, None, None], where=is_margin[inside])
+        return scores
+
+
+def _continue_picture(block: np.ndarray, is_margin: np.ndarray) -> None:
+    """Give each pixel of a margin the value of the nearest one in its plane's picture."""
+    from scipy.ndimage import distance_transform_edt, maximum_filter
+
+    unusable = maximum_filter(is_margin, _WITH_BLURRED_EDGE)
+    for plane, own, skipped in zip(block.swapaxes(0, 1), is_margin, unusable, strict=True):
+        if own.any() and not skipped.all():
+            nearest = distance_transform_edt(skipped, return_distances=False, return_indices=True)
+            plane[:, own] = plane[:, *nearest[:, own]]

@@ -48,7 +48,8 @@ def frame_correction(
     inside = probes.only(~margins.members)
     light = _supported_light(mixture, inside, pixels * len(inside.logs) / min(_SURVEYED, pixels))
     has_room = min(image.extent[1:]) >= _NARROWEST_WITH_MARGIN
-    return FrameCorrection(light, cover_for(mixture, probes, margins, light) if has_room else None)
+    cover = cover_for(mixture, probes, margins, light, span) if has_room else None
+    return FrameCorrection(light, cover)
 
 
 def _supported_light(mixture: ColourMixture, probes: Probes, area: float) -> np.ndarray:
@@ -97,9 +98,8 @@ def _correction_of_version_1(
     probes, margins = survey(image, span, survey_tiles(image, [frame]), _SURVEYED_IN_VERSION_1)
     if margins.outer and min(image.extent[1:]) >= _NARROWEST_WITH_MARGIN:
         light = _light_of_version_1(mixture, probes.only(~margins.members))
-        if cover := cover_for(
-            mixture, probes, margins._replace(background=np.zeros_like(margins.members)), light
-        ):
+        margins = margins._replace(background=np.zeros_like(margins.members))
+        if cover := cover_for(mixture, probes, margins, light, span):
             return FrameCorrection(light, cover)
     return FrameCorrection(_light_of_version_1(mixture, probes))
 

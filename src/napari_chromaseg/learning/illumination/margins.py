@@ -25,13 +25,14 @@ _MOST_COLOURS = 8
 _LEAST_SHARE = 0.02
 _ENCLOSED = 0.05  # of those in no blank area, for a background
 _EXTREME = 0.05  # may be darker than a black margin, or brighter than a white one
-_OF_RIM = 0.2
+_OF_RIM, _ALL_ROUND = 0.2, 0.9
 
 
 class BlankArea(NamedTuple):
     colour: np.ndarray
     reach: float  # 0 for a fill or a clipped area
     members: np.ndarray  # of the probes
+    surrounds: bool = False  # whether it runs all round the frame
 
     @property
     def bounds(self) -> np.ndarray:
@@ -67,7 +68,7 @@ def find_margins(near: np.ndarray, far: np.ndarray, on_rim: np.ndarray) -> Margi
         if of_rim >= 2 * of_middle or (is_extreme and (2 * of_rim >= of_middle or not area.reach)):
             margins.append(area)
         if is_extreme and of_rim >= of_middle:
-            outer.append(area)
+            outer.append(area._replace(surrounds=of_rim > _ALL_ROUND))
     in_outer = _union(outer, len(on_rim))
     # A margin ends abruptly, where a glow or a shadow fades into the picture.
     outer = [area for area in outer if _is_abrupt(area, near[:, 0, ~in_outer])]
