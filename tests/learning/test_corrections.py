@@ -39,10 +39,7 @@ def with_dab(row, column, label):
 
 
 @pytest.mark.parametrize(("patch", "dab"), [(SMALL, (150, 495)), (LARGE, (470, 480))])
-def test_a_dab_mends_its_patch_out_to_the_edges_and_nothing_else(model, patch, dab, request):
-    if patch is LARGE and not model.as_published:
-        reason = "a patch ends where the model's confidence rises, as it does near a wide one's rim"
-        request.applymarker(pytest.mark.xfail(reason=reason))
+def test_a_dab_mends_its_patch_out_to_the_edges_and_nothing_else(model, patch, dab):
     before, after = model.predict(IMAGE), model.predict(IMAGE, strokes=with_dab(*dab, 3))
     assert (before[patch] == 7).mean() > 0.95
     assert (after[patch] == 3).mean() > 0.99

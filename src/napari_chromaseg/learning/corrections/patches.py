@@ -27,6 +27,7 @@ _LEAD, _OF_USUAL_LEAD = 1.0, 0.3
 _LEAST_THICKNESS = 8  # of a large patch: its pixels over those of its outline
 _EDGE = 0.8  # the unlikeness from which a neighbour lies beyond a real edge
 _MOSTLY_CLOSED = 0.05  # the share of an outline that may lack a real edge
+_UNIFORM = 0.9  # the share of an island that must have the seed's colour
 _NO_SHIFT, _EVERY_PIXEL = np.zeros(3, np.int64), np.ones(3, np.int64)
 
 
@@ -71,6 +72,11 @@ class PatchFinder:
             patch, unlikeness = self._grown(seed, wide, likeness, _FARTHEST)
             if _open_share(patch - wide.corner, wide, unlikeness) < _MOSTLY_CLOSED:
                 return patch
+            # A model is surer near a wide object's rim than inside it, which is no edge.
+            if (island := _uniform_island(wide, seed, likeness)) is not None:
+                if _is_enclosed(island, wide):
+                    return island + wide.corner
+                patch = island + wide.corner
             if not self._goes_beyond(patch, seed, reach):
                 break
         return self._grown(seed, window, likeness, _SURROUNDINGS)[0]
@@ -134,6 +140,30 @@ def _with_rim(points: np.ndarray, states: np.ndarray) -> np.ndarray:
     is_wide = maximum_filter(minimum_filter(left, size), size)
     rim = np.argwhere(left & ~is_wide & maximum_filter(region, size))
     return np.vstack([points, rim + corner])
+
+
+def _uniform_island(window: _Window, seed: Seed, likeness: _Likeness) -> np.ndarray | None:
+    """All of the wrong class that is joined to the seed, if it has one colour and no paint."""
+    from scipy.ndimage import binary_dilation, label
+
+    at = tuple((seed.points - window.corner).T)
+    is_wrong = window.states == FREE
+    is_wrong[at] = True
+    parts = label(is_wrong)[0]
+    island = np.isin(parts, np.unique(parts[at]))
+    is_alike = likeness._replace(lead=np.inf).unlikeness(window) < 1
+    if is_alike[island].mean() < _UNIFORM:
+        return None
+    is_vouched_for = binary_dilation(island) & is_alike & (window.states == BLOCKED)
+    return None if is_vouched_for.any() else np.argwhere(island)
+
+
+def _is_enclosed(points: np.ndarray, window: _Window) -> bool:
+    """A background is not: it reaches the image's edge, or is a web between objects."""
+    is_inside = (points > 0) & (points < np.subtract(window.states.shape, 1))
+    if not is_inside[:, np.greater(window.states.shape, 1)].all():
+        return False
+    return _open_share(points, window, np.ones(window.states.shape)) < _MOSTLY_CLOSED
 
 
 def _likeness(window: _Window, seed: Seed) -> _Likeness:
