@@ -1,7 +1,7 @@
 """Gathering the evidence for an image's doubt while its mask is made."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from .preview import Preview
 from .records import Record
 
 if TYPE_CHECKING:
-    from ..learning.segmenter import Scorer
+    from ..learning.segmenter import Segmenter, TransformOf
 
 _TILES_BESIDE_A_CLUSTER = 4
 
@@ -26,9 +26,9 @@ class UncertaintyTap:
 
     def __init__(self, plan: TiledResult, preview: Preview) -> None:
         """`plan` is a classifier's. The tap's own `plan` gives the same labels."""
-        labels: Any = plan.operation.compute  # a method of its segmenter
-        self._scorer: Scorer = labels.__self__.scorer
-        tapped = replace(labels.__self__, scorer=self).labels
+        segmenter = cast("Segmenter", plan.operation.compute)
+        self._scorer = segmenter.scorer
+        tapped = replace(segmenter, scorer=self)
         self.plan = replace(plan, operation=replace(plan.operation, compute=tapped))
         self._preview = preview
         self._values = np.full(preview.labels.shape, np.nan, np.float32)
@@ -40,6 +40,10 @@ class UncertaintyTap:
     @property
     def tile_shape(self) -> Shape:
         return self._scorer.tile_shape
+
+    @property
+    def transform_of(self) -> "TransformOf":
+        return self._scorer.transform_of
 
     def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
         scores = self._scorer.scores(block, inside, tile)

@@ -184,7 +184,7 @@ class PixelClassifier(Model):
     ) -> TiledResult:
         """`predict`, uncomputed."""
         checked, segmenter = self._prepare(image, axes, spacing, strokes)
-        return tiled(checked, segmenter.scorer, segmenter.labels, segmenter.classes.dtype)
+        return tiled(checked, segmenter.scorer, segmenter, segmenter.classes.dtype)
 
     def plan_probabilities(
         self, image: Any, *, axes: str | None = None, spacing: Spacing = None, strokes: Any = None

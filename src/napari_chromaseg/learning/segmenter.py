@@ -77,12 +77,13 @@ class FilterScorer:
 
 @dataclass(frozen=True, eq=False)
 class Segmenter:
-    """Turns scores into what users ask for."""
+    """Turns scores into what users ask for. It is what a classifier's `plan` computes."""
 
     scorer: Scorer
     classes: np.ndarray
 
-    def labels(self, block: np.ndarray, tile: Tile) -> np.ndarray:
+    def __call__(self, block: np.ndarray, tile: Tile) -> np.ndarray:
+        """The class of each pixel."""
         best = best_class(self._scores(block, tile))
         if self.classes[-1] - self.classes[0] == len(self.classes) - 1:
             return np.asarray(best + self.classes[0])  # far quicker than a look-up
