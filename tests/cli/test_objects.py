@@ -50,6 +50,18 @@ def test_one_bad_mask_does_not_stop_the_others(chromaseg, fields):
     assert pd.read_csv("out/counts.csv")["mask"].tolist() == ["a_mask.png"]
 
 
+def test_a_second_count_keeps_what_was_edited_and_never_counts_its_own_results(chromaseg, fields):
+    chromaseg("objects truth -o truth/first")
+    edited = [Path("truth/first", name) for name in ("counts.csv", "objects/a_mask.tif")]
+    for path in edited:
+        path.write_text("mine")
+    assert "counts.csv.backup1" in chromaseg("objects truth -o truth/first").err
+    kept = sorted(Path("truth").rglob("*.backup*"))
+    assert [path.with_suffix("") for path in kept] == edited
+    assert {path.read_text() for path in kept} == {"mine"}
+    assert "3 done" in chromaseg("objects truth -o second").out
+
+
 def test_a_folder_run_repeats_edits_and_taught_kinds(chromaseg, save):
     photo, strokes = np.full((40, 160), 10), np.zeros((40, 160), np.uint8)
     for x, radius in ((20, 7), (60, 14), (100, 8), (140, 13)):

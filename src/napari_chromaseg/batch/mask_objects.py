@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -21,11 +22,13 @@ from ..measurement.grid import mask_image
 from ..measurement.measuring import areas_of
 from ..measurement.objects.recipe import ObjectRecipe
 from ..project.project import Project
-from ..storage.atomic import written_whole
 from ..storage.faults import cause
-from .outputs import source_of_result
+from .outputs import Outputs, source_of_result
+from .records import RECORDS
 from .regions import RegionSource
 from .results import has_results
+
+_TABLES = ("objects", "counts", "areas")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class MaskOptions:
 class MaskOutcome:
     tables: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     failed: dict[ImageRef, str] = field(default_factory=dict)
+    backups: list[Path] = field(default_factory=list)  # of files that were in the way
 
 
 def measure_masks(
@@ -52,35 +56,47 @@ def measure_masks(
     if has_results(out) or any(p.resolve().is_relative_to(place / "objects") for p in paths):
         raise InputError(f"{out}: this folder holds masks. Name another for their objects.")
     found = find_images(paths, skip=lambda p: p == place / "objects" or _is_by_product(p))
-    outcome = MaskOutcome(failed=dict(found.failed))
+    outputs, outcome = Outputs(out), MaskOutcome(failed=dict(found.failed))
+    if outputs.file:
+        raise InputError(f"{out}: objects come with several tables. Name a folder for them.")
     regions = RegionSource(options.regions, project)
     images = _images_of(found.images, options.images)
     stems = Counter((ref.folder, ref.stem.casefold()) for ref in found.images)
-    for ref in found.images:
-        try:
-            if stems[ref.folder, ref.stem.casefold()] > 1:
-                raise InputError("another mask has this name too. Rename one of them.")
-            if isinstance(image := images[ref], str):
-                raise InputError(f"it has no image in {options.images}: {image}")
-            for name, table in _measure(ref, image, out, recipe, regions, options).items():
-                table.insert(0, "mask", ref.relative_name)
-                outcome.tables[name].append(table)
-        except (InputError, OSError) as error:
-            outcome.failed[ref] = cause(error, ref.path)
-    for name, tables in outcome.tables.items():
-        columns = list(dict.fromkeys(str(column) for table in tables for column in table))
-        rows = (
-            dict(zip(names, row, strict=True))
-            for table in tables
-            for names in [list(map(str, table))]
-            for row in table.itertuples(index=False, name=None)
-        )
-        write_rows(out / f"{name}.csv", columns, rows)
+    with outputs.claimed():
+        for ref in found.images:
+            try:
+                if stems[ref.folder, ref.stem.casefold()] > 1:
+                    raise InputError("another mask has this name too. Rename one of them.")
+                if isinstance(image := images[ref], str):
+                    raise InputError(f"it has no image in {options.images}: {image}")
+                for name, table in _measure(ref, image, outputs, recipe, regions, options).items():
+                    table.insert(0, "mask", ref.relative_name)
+                    outcome.tables[name].append(table)
+            except (InputError, OSError) as error:
+                outcome.failed[ref] = cause(error, ref.path)
+        for name in _TABLES:
+            path = outputs.table_path(name)
+            if name in outcome.tables:
+                outputs.publish(path, partial(_write_joined, outcome.tables[name]))
+            elif outputs.has_published(path):  # it describes other masks
+                outputs.clear(path)
+    outcome.backups = outputs.backups
     return outcome
 
 
+def _write_joined(tables: list[pd.DataFrame], path: Path) -> None:
+    columns = list(dict.fromkeys(str(column) for table in tables for column in table))
+    rows = (
+        dict(zip(names, row, strict=True))
+        for table in tables
+        for names in [list(map(str, table))]
+        for row in table.itertuples(index=False, name=None)
+    )
+    write_rows(path, columns, rows)
+
+
 def _is_by_product(path: Path) -> bool:
-    is_ours = path.is_dir() and has_results(path.parent)
+    is_ours = path.is_dir() and (path.parent / RECORDS).is_dir()
     return is_ours and path.name in ("objects", "probabilities", "uncertainty")
 
 
@@ -99,7 +115,7 @@ def _images_of(masks: list[ImageRef], place: Path | None) -> dict[ImageRef, Imag
 def _measure(
     ref: ImageRef,
     image_ref: ImageRef | None,
-    out: Path,
+    outputs: Outputs,
     recipe: ObjectRecipe,
     source: RegionSource,
     options: MaskOptions,
@@ -115,12 +131,14 @@ def _measure(
     if image_ref:
         image = open_image(image_ref, fits=lambda own, _: own.replace("C", "") == mask.axes)
     found = recipe.apply(mask, image, source.of(image_ref or ref, mask, 0))
-    mask, target = found.scene.mask, out / "objects" / ref.folder / f"{ref.stem}.tif"
-    with written_whole(target) as draft:
-        layout = layout_of(mask, mask.shape, mask.axes, info.is_tiled)
-        write_image(draft, layout, found.dtype, found.pieces(), labels=True)
+    mask, target = found.scene.mask, outputs.folder / "objects" / ref.folder / f"{ref.stem}.tif"
+    layout = layout_of(mask, mask.shape, mask.axes, info.is_tiled)
+    outputs.publish(
+        target, lambda draft: write_image(draft, layout, found.dtype, found.pieces(), labels=True)
+    )
     if options.outlines:
-        write_outlines(target.with_suffix(options.outlines), found.outlines(), "detection")
+        write = partial(write_outlines, outlines=found.outlines(), role="detection")
+        outputs.publish(target.with_suffix(options.outlines), write)
     tables = {"objects": found.table, "counts": found.counts}
     if not found.are_numbered:
         areas = areas_of(mask, found.scene.regions)

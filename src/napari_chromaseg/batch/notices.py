@@ -1,6 +1,7 @@
 """What a run assumed or did that its user should know, for the command and the dock alike."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from .groups import GROUP, is_sheet, sheet_columns
 from .recipe import FROM_PROJECT, REMEMBERED
@@ -30,7 +31,11 @@ def notices(results: Results) -> Iterator[str]:
             yield f"The groups are those of the sample sheet's column '{column}'."
     if is_from_sheet and (missing := [result for result in counted if not result.group]):
         yield f"The sample sheet gives no group for {_names(missing)}."
-    for path in results.outputs.backups:
+    yield from backup_notices(results.outputs.backups)
+
+
+def backup_notices(backups: list[Path]) -> Iterator[str]:
+    for path in backups:
         yield f"A file that was edited or made elsewhere was in the way. It is now {path}."
 
 

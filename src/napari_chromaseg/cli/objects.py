@@ -8,9 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from . import options
-from .console import fail, print_table, progress_bar
-
-_MOST_PRINTED_ROWS = 20
+from .console import MOST_PRINTED_ROWS, fail, note, print_table, progress_bar
 
 
 class Stains(StrEnum):
@@ -75,6 +73,7 @@ def objects(
       chromaseg objects masks --class 2 --images photos --regions tumour.geojson -o counts
     """
     from ..batch.mask_objects import MaskOptions, measure_masks
+    from ..batch.notices import backup_notices
     from ..measurement.objects.recipe import ObjectRecipe
     from ..project.files import load_project
     from ..project.objects import recipe_of
@@ -97,10 +96,12 @@ def objects(
         chosen = MaskOptions(images, regions, suffix, axes, spacing, unit)
         outcome = measure_masks(masks, out, recipe, work, chosen)
     counts = outcome.tables.get("counts", [])
-    if 0 < sum(map(len, counts)) <= _MOST_PRINTED_ROWS:
+    if 0 < sum(map(len, counts)) <= MOST_PRINTED_ROWS:
         shown = ["mask", "time", "position", "region", "kind", "count", "density", "density_unit"]
         rows: Any = [row for table in counts for row in table.filter(shown).to_dict("records")]
         print_table(rows)
+    for notice in backup_notices(outcome.backups):
+        note(notice)
     for mask, cause in outcome.failed.items():
         fail(f"{mask.relative_name}: {cause}")
     typer.echo(f"{len(counts)} done, {len(outcome.failed)} failed. Results: {out}")
