@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 from .errors import InputError
 from .images.signature import Signature
 from .images.tiles import TiledResult
-from .storage.archive import State, write_archive
+from .storage.archive import State, read_archive, write_archive
 from .storage.atomic import PathName
 
 
@@ -67,5 +67,20 @@ class Model(ABC):
         return self.plan(image, axes=axes, spacing=spacing).result()
 
     def save(self, path: PathName) -> None:
-        """Write the model to the .chromaseg file at `path`, which `load` reads."""
+        """Write the model to the .chromaseg file at `path`, which `load` reads.
+
+        A project is never replaced, since its strokes would be lost.
+        """
+        if _is_project(path):
+            raise InputError(
+                f"{path}: this is a project, whose strokes a model alone would replace. Name a "
+                "new .chromaseg file."
+            )
         write_archive(path, {"model": {"kind": self.kind, **self.state()}})
+
+
+def _is_project(path: PathName) -> bool:
+    try:
+        return "project" in read_archive(path)
+    except InputError:
+        return False

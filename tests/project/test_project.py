@@ -91,6 +91,15 @@ def test_a_model_that_is_older_than_the_strokes_is_trained_again(tmp_path):
     assert current_model(load_project(tmp_path / "a.chromaseg")).classes == (1, 2, 3)
 
 
+def test_a_model_replaces_a_model_but_never_a_project(tmp_path, refusal):
+    path = Path(shutil.copy(VERSION_1 / "two_images.chromaseg", tmp_path))
+    model = cs.load(path)
+    assert "is a project" in refusal(model.save, path)
+    assert len(load_project(path).images) == 2
+    for _ in range(2):
+        model.save(tmp_path / "model.chromaseg")
+
+
 def test_edits_on_pieces_equal_edits_on_the_whole():
     mask, edited = np.random.default_rng(0).integers(0, 3, (2, 4, 20, 30), np.uint8)
     edits, pieces = Edits.between(mask, edited), np.zeros_like(mask)
