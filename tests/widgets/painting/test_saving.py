@@ -77,6 +77,25 @@ def test_a_missing_image_is_asked_for_and_its_strokes_are_never_lost(
     np.testing.assert_array_equal(viewer.layers["a strokes"].data, painted["a"])
 
 
+def test_a_missing_image_is_never_replaced_by_another_of_its_name(
+    viewer, open_widget, paint_photo, photos, settle, answer, tmp_path
+):
+    widget = open_widget(viewer, "Pixel Classifier")
+    files = [tmp_path.resolve() / day / "pot.png" for day in ("day1", "day2")]
+    for photo, file in zip(photos, files, strict=True):
+        file.parent.mkdir()
+        paint_photo(widget, photo.rename(file))
+    widget.save_project(tmp_path / "work.chromaseg")
+    settle(widget)
+    viewer.layers.clear()
+    files[0].unlink()
+    titles = answer("")
+    widget.open_project(tmp_path / "work.chromaseg")
+    settle(widget)
+    assert "pot.png" in titles[0] and "'pot' was not found" in widget.status.text
+    assert [image.paths for image in widget.project.images] == [(file,) for file in files]
+
+
 def test_an_image_that_has_changed_is_named(saved, viewer, open_widget, settle, scene, tmp_path):
     Image.fromarray(scene(seed=5)[0]).save(tmp_path / "study/photos/a.png")
     Image.fromarray(scene(shape=(70, 90))[0]).save(tmp_path / "study/photos/b.png")

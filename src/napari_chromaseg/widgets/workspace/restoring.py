@@ -1,8 +1,10 @@
 """A project's images on their way back into the viewer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from napari import Viewer
@@ -11,6 +13,7 @@ from qtpy.QtWidgets import QApplication, QFileDialog
 
 from ...errors import InputError
 from ...images.axes import CHANNEL
+from ...project.fingerprints import Fingerprint
 from ...project.image import ProjectImage
 from ...project.project import Project
 from ...storage.faults import reading
@@ -71,37 +74,59 @@ class Restorer:
 
     def _opened(self, image: ProjectImage) -> tuple[Layer, ...]:
         if "layers" not in image.view:  # it was added by a script or a folder run
-            paths = tuple(self._path(image.name, path) for path in image.paths or [None])
+            paths = tuple(
+                self._path(image, path, lambda _: False) for path in image.paths or [None]
+            )
             ref = replace(image, paths=paths).ref
             assert ref is not None
             return tuple(layers_for_file(ref))
         located: dict[int | None, Path] = {}
-        layers = tuple(self._layer(record, image, located) for record in image.view["layers"])
-        pairs = zip(map(fingerprint_of, layers), image.fingerprints, strict=False)
-        if any(known.value and own.value and not own.matches(known) for own, known in pairs):
-            self._note_change(image)
-        return layers
+        layers = []
+        for record, known in zip_longest(image.view["layers"], image.fingerprints):
+            file, path = record["file"], None
+            if not record["origin"]["sample"]:
+                if file not in located:
+                    stored = None if file is None else image.paths[file]
+                    located[file] = self._path(image, stored, partial(self._holds, record, known))
+                path = located[file]
+            layer, is_same = self._layer(record, known, path)
+            if not is_same:
+                self._note_change(image)
+            layers.append(layer)
+        return tuple(layers)
 
-    def _layer(self, record: Record, image: ProjectImage, located: dict[int | None, Path]) -> Layer:
-        stated, file = record["origin"], record["file"]
-        origin = Origin(**stated | {"channel": stated["channel"] and tuple(stated["channel"])})
-        if not origin.sample and file not in located:
-            located[file] = self._path(image.name, None if file is None else image.paths[file])
-        path = None if origin.sample else str(located[file])
-        pixels, is_same = self._reader.find(record, replace(origin, path=path))
-        if not is_same:
-            self._note_change(image)
-        return layer_for(record, pixels)
+    def _layer(
+        self, record: Record, known: Fingerprint | None, path: Path | None
+    ) -> tuple[Layer, bool]:
+        """The layer, and whether it has the pixels that were painted on."""
+        stated = record["origin"]
+        channel = stated["channel"] and tuple(stated["channel"])
+        origin = Origin(**stated | {"channel": channel, "path": path and str(path)})
+        pixels, is_same = self._reader.find(record, origin)
+        layer = layer_for(record, pixels)
+        if is_same and known and known.value:
+            is_same = fingerprint_of(layer).value in (None, known.value)
+        return layer, is_same
+
+    def _holds(self, record: Record, known: Fingerprint | None, path: Path) -> bool:
+        try:
+            return self._layer(record, known, path)[1]
+        except InputError:
+            return False
 
     def _note_change(self, image: ProjectImage) -> None:
         if image.name not in self.changed:
             self.changed.append(image.name)
 
-    def _path(self, name: str, path: Path | None) -> Path:
-        places = [] if path is None else [path, *(f / path.name for f in self._folders)]
-        found = next(filter(Path.exists, places), None) or self._ask(path.name if path else name)
+    def _path(self, image: ProjectImage, path: Path | None, holds: Callable[[Path], bool]) -> Path:
+        """Another file of the same name is taken only if it `holds` the very same pixels."""
+        if path and path.exists():
+            return path
+        places = [folder / path.name for folder in self._folders] if path else []
+        found = next((place for place in places if place.exists() and holds(place)), None)
+        found = found or self._ask(path.name if path else image.name)
         if found is None:
-            raise InputError(f"'{name}' was not found.")
+            raise InputError(f"'{image.name}' was not found.")
         self._folders.insert(0, found.parent)
         return found
 
