@@ -14,6 +14,9 @@ from .palette import PaletteModel
 
 _Corner = tuple[int, ...]
 
+_RUN = 1024  # pixels tallied at a time
+_COUNTERS = 4  # for each label: neighbours share a label, and would wait for each other's sums
+
 
 class OnePass:
     """`labels`, `quantized` and `measure` equal a model's own, but share the work on each tile.
@@ -59,7 +62,12 @@ class OnePass:
     def colour_tile(self, tile: Tile) -> np.ndarray:
         labels = self._waiting.pop(_corner(tile), None)
         labels = self._cluster(tile) if labels is None else labels
-        return reordered(self._stored.take(labels, axis=0), SPACE + "C", self.quantized.axes)
+        colours = np.empty((*labels.shape, self._stored.shape[1]), self._stored.dtype)
+        if colours.shape[-1] == 3 and colours.dtype == np.uint8:
+            _take_rgb(self._stored, labels.reshape(-1), colours.reshape(-1))
+        else:
+            self._stored.take(labels, axis=0, out=colours, mode="clip")
+        return reordered(colours, SPACE + "C", self.quantized.axes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +92,32 @@ def _corner(tile: Tile) -> _Corner:
 
 @kernel
 def _tally(block: np.ndarray, labels: np.ndarray, colours: np.ndarray, counts: np.ndarray) -> float:
-    error = 0.0
+    """Add to the labels' counts, and return the summed squared distance to their colours."""
+    errors, squares = np.zeros(_RUN), np.empty(_RUN, np.float32)
+    counters = np.zeros((len(counts), _COUNTERS), np.int64)
+    for start in range(0, len(labels), _RUN):
+        own = labels[start : start + _RUN]
+        for i in range(len(own)):
+            counters[own[i], i & (_COUNTERS - 1)] += 1
+        squares[:] = 0
+        for channel in range(0, len(block), 3):  # three at a time, padded with a weight of 0
+            second, third = min(channel + 1, len(block) - 1), min(channel + 2, len(block) - 1)
+            has_second, has_third = np.float32(second > channel), np.float32(third > second)
+            a, b, c = block[channel, start:], block[second, start:], block[third, start:]
+            for i in range(len(own)):
+                da, db = a[i] - colours[own[i], channel], b[i] - colours[own[i], second]
+                dc = c[i] - colours[own[i], third]
+                squares[i] += da * da + has_second * db * db + has_third * dc * dc
+        for i in range(len(own)):
+            errors[i] += squares[i]
+    for label in range(len(counts)):
+        counts[label] += counters[label].sum()
+    return float(errors.sum())
+
+
+@kernel
+def _take_rgb(colours: np.ndarray, labels: np.ndarray, out: np.ndarray) -> None:
+    """numpy is slow to copy three bytes at a time."""
     for i in range(len(labels)):
-        label, squared = labels[i], np.float32(0)
-        for channel in range(len(block)):
-            change = block[channel, i] - colours[label, channel]
-            squared += change * change
-        error += float(squared)
-        counts[label] += 1
-    return error
+        red, green, blue = colours[labels[i], 0], colours[labels[i], 1], colours[labels[i], 2]
+        out[3 * i], out[3 * i + 1], out[3 * i + 2] = red, green, blue

@@ -13,5 +13,6 @@ def warm_up() -> None:
     image = np.random.default_rng(0).random((16, 16, 3))
     model = KMeans().fit(image)
     model.quantize(image, interpolate=True)
-    OnePass(model, as_image(image)).measure()
+    photo = (255 * image).astype(np.uint8)
+    OnePass(KMeans().fit(photo), as_image(photo)).quantized.compute()
     rbf_regions(image)

@@ -16,11 +16,11 @@ from ..images.axes import size_of
 from ..palettes.borders import plan_borders
 from ..palettes.regions import plan_regions
 from .controls import Choice, Folded, column, labelled
-from .filling import Display, Task
+from .filling import Display, QuickTask, Task
 from .layers.colours import class_colormap
 from .layers.outputs import PICTURE_KEY, output_of
 from .layers.source import Source
-from .one_click import OneClickWidget, QuickTask
+from .one_click import OneClickWidget
 
 _DIRECTIONS = [("All", None), ("Left to right (X)", "X"), ("Top to bottom (Y)", "Y")]
 _DEPTH_DIRECTIONS = [("Within each plane (YX)", "YX"), ("Between planes (Z)", "Z")]

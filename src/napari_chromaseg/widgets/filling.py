@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from napari.layers import Labels, Layer
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
-from ..images.axes import CHANNEL, FRAME, SPACE
+from ..images.axes import CHANNEL, FRAME, SPACE, Shape
 from ..images.image import reordered
 from ..images.threads import thread_count
 from ..images.tiles import Index, Tile, TiledResult
@@ -26,9 +27,11 @@ from .layers.view import View, view_of
 from .workspace import workspace_of
 
 Value = TypeVar("Value")
+Batch = dict[int, np.ndarray] | np.ndarray  # some tiles by their numbers, or the whole result
 
 _PIXELS_PER_BATCH = 2**21
 _BATCHES_PER_PLANE = 4
+_VALUES_AT_ONCE = 2**28
 _VIEW_POLL_MILLISECONDS = 100  # napari has no event for what is in view
 
 
@@ -68,7 +71,7 @@ class Task:
         distances = np.abs(self._bounds[numbers].mean(axis=2) - seen.mean(axis=1)).sum(axis=1)
         return numbers[np.argsort(distances, kind="stable")]
 
-    def compute(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
+    def compute(self, numbers: np.ndarray) -> Batch:
         """The values of as many of these tiles as make a short wait."""
         sizes = np.diff(self._bounds[numbers]).prod(axis=(1, 2))
         # napari redraws a whole plane after each batch, so a large plane gets few of them.
@@ -76,6 +79,15 @@ class Task:
         chosen = numbers[: max((sizes.cumsum() <= pixels).sum(), thread_count())].tolist()
         stream = self.plan.stream([self.plan.tiles[number] for number in chosen])
         return {number: values for number, (_, values) in zip(chosen, stream, strict=True)}
+
+
+class QuickTask(Task):
+    """For work that costs less than redrawing it: the result is shown once it is whole."""
+
+    def compute(self, numbers: np.ndarray) -> Batch:
+        if math.prod(self.plan.shape) > _VALUES_AT_ONCE:
+            return super().compute(numbers)
+        return self.plan.compute()
 
 
 class Filler:
@@ -117,14 +129,15 @@ class Filler:
         self._source, self._pixels = source, [layer.data for layer in source.layers]
         self._everything = everything or not source.is_lazy
 
-        def work() -> tuple[Value, Sequence[Task], dict[int, np.ndarray]]:
+        def work() -> tuple[Value, Sequence[Task], list[Batch]]:
             value, tasks = prepare()
             report("Segmenting", 0, 1)
-            return value, tasks, tasks[0].compute(tasks[0].missing_in(view))
+            first = [tasks[0], *takewhile(lambda task: isinstance(task, QuickTask), tasks[1:])]
+            return value, tasks, [task.compute(task.missing_in(view)) for task in first]
 
-        def done(outcome: tuple[Value, Sequence[Task], dict[int, np.ndarray]]) -> None:
-            value, self._tasks, batch = outcome
-            if self._write(self._tasks[0], batch):
+        def done(outcome: tuple[Value, Sequence[Task], list[Batch]]) -> None:
+            value, self._tasks, batches = outcome
+            if all(map(self._write, self._tasks, batches)):
                 shown(value)
                 self._poll.start()
                 self._continue()
@@ -162,7 +175,7 @@ class Filler:
             self.finished.emit()
 
     def _fill(self, task: Task, numbers: np.ndarray) -> None:
-        def done(batch: dict[int, np.ndarray]) -> None:
+        def done(batch: Batch) -> None:
             if self._write(task, batch):
                 self._continue()
 
@@ -170,10 +183,13 @@ class Filler:
         progress = (task.plan.operation.stage, int((~missing).sum()), missing.size)
         self._runner.start(lambda: task.compute(numbers), done, progress)
 
-    def _write(self, task: Task, batch: dict[int, np.ndarray]) -> bool:
+    def _write(self, task: Task, batch: Batch) -> bool:
         """Put tiles in their layers. False if the image has gone or changed meanwhile."""
         if (source := self._intact_source()) is None:
             return False
+        if isinstance(batch, np.ndarray):
+            self._show_whole(source, task, batch)
+            return True
         is_in_view = np.isin(task.missing_in(view_of(self._viewer, source)), list(batch)).any()
         task.missing[list(batch)] = False
         state = None if not task.missing.any() else UPDATING if self._everything else INCOMPLETE
@@ -184,10 +200,7 @@ class Filler:
             task.missing[:] = False  # the user has deleted or taken over its layers
         for display, output, layer in zip(task.displays, outputs, layers, strict=True):
             shape = task.plan.shape if display.keeps_channels else source.output_shape
-            fits = layer is not None and (layer.data.shape, layer.data.dtype) == (
-                shape,
-                task.plan.dtype,
-            )
+            fits = layer is not None and _holds(layer, shape, task.plan.dtype)
             # Old values may stay in view until they are replaced, but only if all will be.
             if layer is not None and fits and (task.has_layers or self._everything):
                 edits = self._hand_edits(source, layer) if display.keeps_edits else None
@@ -200,15 +213,31 @@ class Filler:
             elif not task.has_layers:
                 data = blank(shape, task.plan.dtype)
                 _paste(data.__setitem__, source, task.plan, display, pieces)
-                placement = source.image_placement if display.keeps_channels else source.placement
-                name = f"{source.name} {display.name}"
-                layer = output.show(
-                    self._viewer, display.kind, data, name, placement, caveat=state, **display.style
-                )
+                layer = self._show(source, display, data, state, display.style)
                 if display.keeps_edits:
                     self._hand_edits(source, layer)
         task.has_layers = True
         return True
+
+    def _show_whole(self, source: Source, task: Task, result: np.ndarray) -> None:
+        """The layers take the very array, since copying a large one would hold up the window."""
+        task.missing[:], task.has_layers = False, True
+        for display, output in zip(task.displays, self._outputs(task), strict=True):
+            data, layer = (
+                _part(result, source, task.plan, display),
+                output.writable_layer(self._viewer),
+            )
+            style = (
+                {} if layer is not None and _holds(layer, data.shape, data.dtype) else display.style
+            )
+            self._show(source, display, data, None, style)
+
+    def _show(
+        self, source: Source, display: Display, data: Any, state: str | None, style: dict[str, Any]
+    ) -> Layer:
+        placement = source.image_placement if display.keeps_channels else source.placement
+        name, output = f"{source.name} {display.name}", output_of(source.layer, display.role)
+        return output.show(self._viewer, display.kind, data, name, placement, caveat=state, **style)
 
     def _hand_edits(self, source: Source, layer: Layer) -> HandEdits:
         edits, workspace = notes_on(layer).hand_edits, workspace_of(self._viewer)
@@ -240,8 +269,17 @@ def _paste(
     pieces: list[tuple[Tile, np.ndarray]],
 ) -> None:
     axes = plan.axes if display.keeps_channels else source.output_axes
+    for tile, values in pieces:
+        write(plan.image.index(tile.frame, tile.box, axes), _part(values, source, plan, display))
+
+
+def _part(values: np.ndarray, source: Source, plan: TiledResult, display: Display) -> np.ndarray:
+    """What a display shows of some of a result's values, along its layer's axes."""
+    axes = plan.axes if display.keeps_channels else source.output_axes
     plane = slice(None) if display.plane is None else slice(display.plane, display.plane + 1)
     of_plane = tuple(plane if axis in CHANNEL else slice(None) for axis in plan.axes)
-    for tile, values in pieces:
-        index = plan.image.index(tile.frame, tile.box, axes)
-        write(index, reordered(values[of_plane], plan.axes, axes))
+    return reordered(values[of_plane], plan.axes, axes)
+
+
+def _holds(layer: Layer, shape: Shape, dtype: np.dtype) -> bool:
+    return bool((layer.data.shape, layer.data.dtype) == (shape, dtype))

@@ -1,10 +1,8 @@
 """The frame of the widgets that need no painting: pick an image, press one button."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
 from magicgui.widgets import SpinBox
 from napari import Viewer
 
@@ -21,17 +19,7 @@ from .layers.source import Source
 
 Value = TypeVar("Value")
 
-_PIXELS_AT_ONCE = 2**26
 _PREVIEW = "This image is read from disk as needed, so only the part in view is computed."
-
-
-class QuickTask(Task):
-    """For work that costs less than redrawing it: a whole plane is computed before it is shown."""
-
-    def compute(self, numbers: np.ndarray) -> dict[int, np.ndarray]:
-        chosen = numbers[: max(_PIXELS_AT_ONCE // math.prod(self.plan.tiles[0].shape), 1)].tolist()
-        stream = self.plan.stream([self.plan.tiles[number] for number in chosen])
-        return {number: values for number, (_, values) in zip(chosen, stream, strict=True)}
 
 
 class OneClickWidget(BaseWidget):
@@ -95,7 +83,8 @@ class OneClickWidget(BaseWidget):
 
         def show(prepared: tuple[Value, Sequence[Task]]) -> None:
             value, tasks = prepared
-            for display in (display for task in tasks[1:] for display in task.displays):
+            waiting = [task for task in tasks if not task.has_layers]
+            for display in (display for task in waiting for display in task.displays):
                 output_of(source.layer, display.role).outdate()  # until its turn comes
             for display in tasks[-1].displays:
                 layer = output_of(source.layer, display.role).layer(self.viewer)

@@ -19,15 +19,17 @@ from ...palettes.mapping import Quality
 from ...palettes.one_pass import OnePass
 from ...palettes.palette import PaletteModel
 from ..controls import Folded, column, labelled, note
-from ..filling import Display, Task
+from ..filling import Display, QuickTask, Task
 from ..layers.colours import class_colormap, default_colour
 from ..layers.masks import CLUSTERS_KEY
 from ..layers.outputs import output_of
 from ..layers.source import Source
-from ..one_click import OneClickWidget, QuickTask
+from ..one_click import OneClickWidget
 from ..saving import SaveRow
 from .appearance import quantized_displays, screen_colours
 from .classes import ClassesPanel, Clusters
+
+_MEASURING_SECONDS = 0.01  # usually enough, so that the figures come with the layers' drawing
 
 
 class ClusteringWidget(OneClickWidget):
@@ -111,7 +113,8 @@ class ClusteringWidget(OneClickWidget):
         self._results.visible = True
         if layer := output_of(source.layer, (self.method, "clusters")).layer(self.viewer):
             layer.colormap = class_colormap(dict(enumerate(colours, 1)))
-            layer.features = _table(model, None)
+            if self._filler.is_previewing:  # or the table follows in a moment, with the shares
+                layer.features = _table(model, None)
         if self.classes.is_grouped and self._filler.is_previewing:
             self.classes.show_mask(everything=False)
 
@@ -131,6 +134,7 @@ class ClusteringWidget(OneClickWidget):
             self.status.say("For a mask, click the swatches that belong to your objects.")
 
         self.jobs.start(measure, done)
+        self.jobs.wait(_MEASURING_SECONDS)
 
     def _forget(self, *, is_out_of_date: bool) -> None:
         super()._forget(is_out_of_date=is_out_of_date)
