@@ -56,15 +56,19 @@ def trained(sources, image, strokes):
         command(f"train painted.tif -l strokes.tif -o {name}.chromaseg", source)
 
 
-def one(data, sources, _):
+def one_image(data, sources):
     case = flat(data, "seedlings", 2048)
     trained(sources, case.image, case.strokes)
     times = {name: [] for name in sources}
     for _, (name, source) in product(range(ROUNDS), sources.items()):
         shutil.rmtree("out", ignore_errors=True)
         times[name].append(command(f"segment {name}.chromaseg painted.tif -o out", source))
-    for name, rounds in times.items():
-        show(f"One 2048² TIFF, {name}", np.median(rounds, axis=0))
+    return {name: np.median(rounds, axis=0) for name, rounds in times.items()}
+
+
+def one(data, sources, _):
+    for name, seconds in one_image(data, sources).items():
+        show(f"One 2048² TIFF, {name}", seconds)
 
 
 def small_images(data):
@@ -78,13 +82,26 @@ def write_many(images, count):
         tifffile.imwrite(f"images/{number}.tif", image)
 
 
-def many(data, sources, count):
+def many_images(data, sources, count):
     images, strokes = small_images(data)
     trained(sources, images[0], strokes)
     write_many(images, count)
-    for name, source in sources.items():
-        for what in ("", ", resumed"):
-            seconds = command(f"segment {name}.chromaseg images -o {name}", source)
+    for name, source in sources.items():  # which caches the bytecode of tables and report
+        command(f"segment {name}.chromaseg images/0.tif images/1.tif -o first_{name}", source)
+    return segment_many(sources)
+
+
+def segment_many(sources):
+    return {
+        name: command(f"segment {name}.chromaseg images -o {name}", source)
+        for name, source in sources.items()
+    }
+
+
+def many(data, sources, count):
+    runs = {"": many_images(data, sources, count), ", resumed": segment_many(sources)}
+    for what, run in runs.items():
+        for name, seconds in run.items():
             show(f"{count:,} images of {SMALL}², {name}{what}", seconds)
     show("Excluding one, with new tables and report", command("review now --exclude 1 --reason x"))
 

@@ -10,6 +10,7 @@ import argparse
 import gc
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import napari
 import numpy as np
@@ -22,7 +23,7 @@ from scipy.ndimage import binary_erosion
 
 from napari_chromaseg.learning.starter_strokes import starter_strokes
 
-SIDE = 1024
+PAINTED_SIDE = 1024  # new strokes fall in this corner of a larger image
 PAUSE_SECONDS = 0.15  # between a mask and the next stroke
 
 
@@ -54,11 +55,20 @@ def _is_ours(receiver):
     return receiver is not None
 
 
-def picture(data):
+class Timings(NamedTuple):
+    """In milliseconds, and the memory in megabytes."""
+
+    in_layer: np.ndarray
+    on_screen: np.ndarray
+    holds: np.ndarray
+    memory: list[str]
+
+
+def picture(data, side):
     image, mask, _ = read_set(data, "seedlings")[0]
-    padding = [(0, max(SIDE - size, 0)) for size in mask.shape]
+    padding = [(0, max(side - size, 0)) for size in mask.shape]
     image, mask = np.pad(image, [*padding, (0, 0)], "symmetric"), np.pad(mask, padding, "symmetric")
-    return np.array(image[:SIDE, :SIDE]), np.array(mask[:SIDE, :SIDE])
+    return np.array(image[:side, :side]), np.array(mask[:side, :side])
 
 
 def wait(seconds, signal=None):
@@ -101,14 +111,16 @@ def measure(application, name, image, truth, count):
     viewer.reset_view()
     canvas = viewer.window._qt_viewer.canvas.native
 
-    rng, classes = np.random.default_rng(0), np.unique(truth)
+    rng, classes = np.random.default_rng(0), np.unique(truth[:PAINTED_SIDE, :PAINTED_SIDE])
     in_layer, on_screen, memory = [], [], []
+    corner = np.s_[:PAINTED_SIDE, :PAINTED_SIDE]
+    deep_inside = {k: binary_erosion(truth[corner] == k, iterations=4) for k in classes}
     application.holds.clear()
     for number in range(count):
         wait(PAUSE_SECONDS)
         strokes.selected_label = class_id = int(classes[number % len(classes)])
-        free = np.flatnonzero(binary_erosion(truth == class_id, iterations=4) & (strokes.data == 0))
-        point = np.array(np.unravel_index(rng.choice(free), truth.shape), float)
+        free = np.argwhere(deep_inside[class_id] & (strokes.data[corner] == 0))
+        point = rng.choice(free).astype(float)
         mouse(viewer, QEvent.Type.MouseButtonPress, point)
         wait(0.03)
         point += rng.uniform(-4, 4, 2)
@@ -124,26 +136,31 @@ def measure(application, name, image, truth, count):
             gc.collect()
             memory.append(f"{psutil.Process().memory_info().rss / 2**20:.0f}")
 
-    holds = 1000 * np.array(application.holds)
-    print(f"{name}, {count} strokes on {image.shape}")
+    times = [1000 * np.array(own) for own in (in_layer, on_screen, application.holds)]
+    viewer.close()
+    return Timings(*times, memory)
+
+
+def show(in_layer, on_screen, holds, memory):
     for label, times in {"mask in its layer": in_layer, "mask on the screen": on_screen}.items():
-        median, slow = 1000 * np.percentile(times, [50, 90])
+        median, slow = np.percentile(times, [50, 90])
         print(f"  mouse release to {label}: median {median:.0f} ms, 90% within {slow:.0f} ms")
     print(f"  GUI thread held: longest {holds.max():.0f} ms, {(holds > 50).sum()} times over 50 ms")
     print(f"  memory after each quarter: {', '.join(memory)} MB")
-    viewer.close()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--strokes", type=int, default=200)
+    parser.add_argument("--side", type=int, default=1024)
     parser.add_argument("--widgets", nargs="+", default=["Pixel Classifier", "Hybrid"])
     arguments = parser.parse_args()
     application = Application()
-    image, truth = picture(arguments.data)
+    image, truth = picture(arguments.data, arguments.side)
     for name in arguments.widgets:
-        measure(application, name, image, truth, arguments.strokes)
+        print(f"{name}, {arguments.strokes} strokes on {image.shape}")
+        show(*measure(application, name, image, truth, arguments.strokes))
 
 
 if __name__ == "__main__":

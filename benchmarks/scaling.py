@@ -19,7 +19,6 @@ from inputs import flat
 from timing import seconds
 
 import napari_chromaseg as cs
-from napari_chromaseg.io.writing import save_image
 
 FIRST_RESULT = """
 import napari_chromaseg as cs
@@ -58,6 +57,8 @@ def scaling(data):
 
 
 def start_up(data, folder):
+    from napari_chromaseg.io.writing import save_image  # late, for changes.py: it has moved
+
     def python(*arguments, **environment):
         options = {"cwd": folder, "env": os.environ | environment, "capture_output": True}
         return seconds(lambda: subprocess.run([sys.executable, *arguments], check=True, **options))

@@ -27,7 +27,6 @@ from timing import allocated_megabytes, seconds
 
 import napari_chromaseg as cs
 from napari_chromaseg import samples
-from napari_chromaseg.io.writing import save_image
 from napari_chromaseg.learning.starter_strokes import starter_strokes
 
 LARGEST_FOR_PEERS = 2**24  # pixels: the forest's features outgrow the memory beyond that
@@ -186,6 +185,8 @@ def in_widget(work, on):
 
 def as_command(work, on):
     """From start to exit, files included. A trained method takes two commands."""
+    from napari_chromaseg.io.writing import save_image  # late, for changes.py: it has moved
+
     size = f" --spacing {','.join(map(str, on.spacing))}" if on.spacing else ""
     source = f"image.tif --axes {on.axes}{size}"
     lines = [f"{work.command} {source} -o out"]
