@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from ..io.formats.handles import reusing_files
 from ..io.tables import Row
 from ..progress import report
 from ..project.review import ACCEPTED
@@ -36,6 +37,7 @@ class Processor:
         self._digest = cache(digest)  # a hundred scenes may share one huge file
         self._large_turn = threading.Lock()
 
+    @reusing_files()
     def process(self, result: Result) -> bool:
         """Bring a result up to date. Returns False if it was so already."""
         report("Reading", 0, 1)

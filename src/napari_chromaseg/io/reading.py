@@ -21,6 +21,7 @@ from ..measurement.scale import in_unit
 from ..storage.atomic import PathName
 from ..storage.faults import cause, reading
 from .folders import is_zarr
+from .formats.handles import reusing_files
 from .info import FileInfo, ImageSource, Series
 from .labels import as_labels
 from .orientation import fitted_to_photo
@@ -172,7 +173,7 @@ def _opened(
     """An image's layout and pixels. Whatever goes wrong in the block is blamed on its file."""
     ref = ImageRef.of(name, series)
     open_file = partial(_open_file, series=ref.series, level=level, for_labels=for_labels)
-    with reading(ref.path if isinstance(name, ImageRef) else name):
+    with reading(ref.path if isinstance(name, ImageRef) else name), reusing_files():
         if ref.stacking:
             source = joined_files(ref, partial(_open_member, open_file, ref.path))
         else:

@@ -6,7 +6,7 @@ import re
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,7 +30,7 @@ from ..info import (
     with_channels,
 )
 from . import micromanager
-from .handles import kept_open
+from .handles import kept_open, reused
 from .ome import COMPANION_SUFFIX, OmeImage, ome_images
 from .tiff_colours import colour_conversion
 from .tiff_metadata import stated_in
@@ -164,14 +164,19 @@ def _checked_tiff(part: _Part) -> Iterator[TiffFile]:
 
     logger.addFilter(collect)
     try:
-        # tifffile reads the pages of all images to find one, so a plate in one file stays open.
-        is_shared = part.ome is not None and part.ome.number is not None
-        with kept_open(_ome_tiff, part.path) if is_shared else _opened(part) as tiff:
+        with _handle(part) as tiff:
             yield tiff
+            for complaint in filter(_DAMAGE.search, complaints):
+                raise ValueError(complaint)
     finally:
         logger.removeFilter(collect)
-    for complaint in filter(_DAMAGE.search, complaints):
-        raise ValueError(complaint)
+
+
+def _handle(part: _Part) -> AbstractContextManager[TiffFile]:
+    if part.ome is None:  # parsing a small file takes as long as segmenting it
+        return reused(partial(_opened, part), part.path)
+    # tifffile reads the pages of all images to find one, so a plate in one file stays open.
+    return _opened(part) if part.ome.number is None else kept_open(_ome_tiff, part.path)
 
 
 def _opened(part: _Part) -> TiffFile:
