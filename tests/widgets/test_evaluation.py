@@ -203,8 +203,9 @@ def test_masks_come_back_when_the_user_returns_to_painting(
 def test_several_predictions_are_ranked_and_sortable(scored, viewer, click, settle, qtbot, truth):
     viewer.add_labels(truth > 0, name="perfect")
     viewer.add_labels(truth == 1, name="poor")
+    assert [layer.name for layer in scored.inputs.ticked] == ["ours"]  # as it was scored
     tick(scored, "perfect")
-    tick(scored, "ours")
+    tick(scored, "poor")
     click(scored, "Evaluate")
     results = scored.results
     assert results.ranking.frame.index.tolist() == ["perfect", "ours", "poor"]

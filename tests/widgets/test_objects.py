@@ -182,7 +182,7 @@ def test_a_grid_and_the_class_of_another_mask(widget, viewer, click):
 def test_the_ruler_sets_the_pixel_size(widget, click, settle):
     area = widget.census.found.table["area"][0]
     click(widget, "Draw on a ruler")
-    widget.regions.ruler.line.layer.add_lines([[10, 10], [70, 90]])
+    widget.pixel_size.ruler.line.layer.add_lines([[10, 10], [70, 90]])
     settle(widget)
     first = widget.census.found.table.iloc[0]
     assert (first["area"], first["unit"]) == (pytest.approx(area / 100), "mm²")

@@ -2,28 +2,34 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-from magicgui.widgets import Container, Label, LineEdit
+from magicgui.widgets import Container
 from napari.layers import Layer
 from psygnal import Signal
 
 from ..errors import InputError
-from ..images.axes import CHANNEL, SPACE
-from ..io.info import by_axis
+from ..images.axes import CHANNEL
+from ..io.finding import find_images
+from ..io.references import ImageRef
 from ..project.project import OPENED, SETTINGS
 from .base import BaseWidget
-from .controls import Choice, Folded, LayerChoice, TickList, column, labelled, note, row
+from .controls import Choice, Folded, LayerChoice, TickList, column, labelled
 from .evaluation.references import is_opened_mask
 from .jobs import single_shot
+from .layers.channel_files import channel_files, tint
 from .layers.channels import is_input_image, possible_channels, sibling_channels
+from .layers.notes import remembered
+from .layers.origins import origin_of
 from .layers.placement import PLACEMENT_EVENTS
 from .layers.records import recover_origins
+from .layers.rereading import open_images, unopened
 from .layers.source import Source, channel_layers, readings, source_of
+from .pixel_size import PixelSizeForm, lacks_plane_distance
 
 _AXIS_WORDS = {"T": "time", "P": "position", "Z": "depth", "C": "channels", "S": "colours"}
 _MASK_NAME = re.compile(r"(?i)(^|[^a-z])(masks?|labels?|reference|truth|gt|seg\w*)([^a-z]|$)")
-_UNITS = (None, "nm", "µm", "mm", "cm", "m")
 
 
 class ImagePicker(Container):
@@ -37,10 +43,15 @@ class ImagePicker(Container):
         self.level = Choice(tooltip="The pyramid level to work on. Coarser is faster.")
         self.channels = TickList()
         self.channels.setToolTip("The channels to use. Other layers of the same size can be added.")
-        self.sizes = {axis: LineEdit() for axis in SPACE}
-        self.unit = Choice()
-        self._size_rows = {axis: row(Label(value=axis), self.sizes[axis]) for axis in SPACE}
-        self._size_note = note()
+        self.pixel_size = PixelSizeForm(widget)
+        self.sizes, self.unit = self.pixel_size.sizes, self.pixel_size.unit
+        self.join = widget.button(
+            "Join", self._join, "The names of these files differ only in the channel"
+        )
+        self.others = widget.button(
+            "Others", self._open_others, "A folder run does every image of this file"
+        )
+        self._other_images: list[ImageRef] = []
         self.bit_depth = Choice(
             tooltip="The camera's range, for images whose files do not state it"
         )
@@ -48,13 +59,8 @@ class ImagePicker(Container):
         self._depths: Mapping[str, int] = {}
         self._axes_row = labelled("Axes", self.axes)
         self._level_row = labelled("Resolution", self.level)
-        self.details = Folded(
-            "Channels and pixel size",
-            self.channels,
-            self._size_note,
-            row(*self._size_rows.values(), self.unit),
-        )
-        rows = (self._axes_row, self._level_row, self._depth_row)
+        self.details = Folded("Channels and pixel size", self.channels, self.pixel_size)
+        rows = (self.join, self.others, self._axes_row, self._level_row, self._depth_row)
         form = column(labelled("Image", self.layer), *rows, self.details)
         super().__init__(widgets=[form], labels=False)
         self.margins = (0, 0, 0, 0)
@@ -87,10 +93,8 @@ class ImagePicker(Container):
                 self.source = source_of(self._viewer, self.layer.value)
         self._show(self.source)
         if self.source != before:
-            if self.source:  # and only then, or half-typed sizes would be wiped
-                self._show_spacing(self.source)
             is_new = not (before and self.source and set(before.layers) & set(self.source.layers))
-            if is_new and self.source and self._needs_spacing(self.source):
+            if is_new and self.source and lacks_plane_distance(self.source):
                 self.details.unfold()
             self.source_changed.emit(is_new)
 
@@ -121,10 +125,6 @@ class ImagePicker(Container):
         self.axes.changed.connect(lambda axes: self._choose(axes=axes, channels=None))
         self.level.changed.connect(lambda level: self._choose(level=level))
         self.channels.ticked.connect(self._on_channels_ticked)
-        self.unit.changed.connect(self._on_size_edited)
-        for size in self.sizes.values():
-            size.native.setMinimumWidth(36)
-            size.native.editingFinished.connect(self._on_size_edited)
         self._workspace.reading_changed.connect(self.refresh)
         self._workspace.keeper.closing.connect(self._settled.stop)
         self._viewer.layers.events.inserted.connect(self._on_inserted)
@@ -158,6 +158,8 @@ class ImagePicker(Container):
         self._axes_row.visible = bool(source and (len(axes) > 1 or source.axes_are_guessed))
         self._level_row.visible = bool(source and source.layer.multiscale)
         self.details.visible = source is not None
+        self.pixel_size.follow(source)
+        self._show_offers(source)
         if source is None:
             return
         self.axes.offer(
@@ -175,30 +177,29 @@ class ImagePicker(Container):
         size = f": {source.spacing[-1]:.3g} {source.unit}" if source.spacing and source.unit else ""
         self.details.retitle(title + size)
 
-    def _show_spacing(self, source: Source) -> None:
-        spatial = [axis for axis in SPACE if axis in source.axes]
-        known = by_axis(source.spacing)
-        for axis, size in self.sizes.items():
-            self._size_rows[axis].visible = axis in spatial
-            size.value = f"{known[axis]:.6g}" if axis in known else ""
-        # X follows Y until it is given a size of its own.
-        self.sizes["X"].native.setPlaceholderText(self.sizes["Y"].value)
-        if self.sizes["X"].value == self.sizes["Y"].value:
-            self.sizes["X"].value = ""
-        units = dict.fromkeys([*_UNITS, source.unit])
-        self.unit.offer([(unit or "no unit", unit) for unit in units], source.unit)
-        self._size_note.value = (
-            "The distance between planes is unknown, so voxels count as cubes. Enter it if not:"
-            if self._needs_spacing(source)
-            else "Pixel size, from the layer or its file:"
-            if source.spacing_is_given
-            else "Pixel size, as you gave it for this image or one like it:"
-            if source.spacing
-            else "Pixel size (optional):"
-        )
+    def _show_offers(self, source: Source | None) -> None:
+        files = channel_files(self._viewer.layers, source.layer) if source else []
+        self.join.visible = bool(source and set(files) - set(source.layers))
+        self.join.text = f"Join {len(files)} files as channels of one image"
+        origin = origin_of(source.layer) if source else None
+        refs: list[ImageRef] = []
+        if source and origin and (path := origin.path) and origin.series and not origin.joined:
+            with suppress(InputError):
+                refs = remembered(source.layers, "series", lambda: find_images(path).images)
+        self._other_images = unopened(self._viewer, refs)
+        self.others.visible = bool(self._other_images)
+        self.others.text = f"Open the file's other images ({len(self._other_images):,})"
 
-    def _needs_spacing(self, source: Source) -> bool:
-        return source.is_volume and "Z" not in by_axis(source.spacing)
+    def _join(self) -> None:
+        source = self.required_source()
+        layers = tuple(channel_files(self._viewer.layers, source.layer))
+        self._workspace.choose(source, layers, channels=None)
+        tint(layers)
+        self.details.unfold()
+        self._owner.status.say("All channels are measured. Untick any that the mask should ignore.")
+
+    def _open_others(self) -> None:
+        open_images(self._viewer, self._other_images)
 
     def _channel_layers(self, source: Source) -> list[Layer]:
         """The image's own layers, and those that could join them. Empty if it has a C axis."""
@@ -228,27 +229,16 @@ class ImagePicker(Container):
         if offered := self._channel_layers(source):
             # Unticked channels of one file stay in the image, so that the model fits that file.
             own = sibling_channels(self._viewer.layers, source.layer)
+            files = channel_files(self._viewer.layers, source.layer)
+            own += [layer for layer in files if layer in source.layers]
             ticked = [layer for layer, tick in zip(offered, ticks, strict=True) if tick]
             layers = tuple(layer for layer in offered if layer in ticked or layer in own)
+            if set(layers) <= set(files):  # whichever was chosen first
+                layers = tuple(layer for layer in files if layer in layers)
+                tint(layers)
             ticks = [layer in ticked for layer in layers]
         channels = None if all(ticks) else tuple(i for i, tick in enumerate(ticks) if tick)
         self._workspace.choose(source, layers, channels=channels)
-
-    def _on_size_edited(self, *_: object) -> None:
-        if (source := self.source) is None:
-            return
-        texts = {a: self.sizes[a].value.strip() for a in SPACE if a in source.axes}
-        texts["Y"], texts["X"] = texts["Y"] or texts["X"], texts["X"] or texts["Y"]
-        if any(texts.values()) and not all(texts.values()):
-            return
-        with self._owner.reporting():
-            spacing = tuple(map(_length, filter(None, texts.values())))
-            shown = tuple(float(f"{size:.6g}") for size in source.spacing or ())
-            if not (spacing or shown):
-                return
-            if (spacing, self.unit.value) != (shown, source.unit):
-                self._workspace.set_pixel_size(source, spacing or None, self.unit.value)
-        self._show_spacing(self.source or source)
 
 
 def _axes_text(axes: str, source: Source) -> str:
@@ -256,13 +246,3 @@ def _axes_text(axes: str, source: Source) -> str:
     words = ", ".join(f"{_AXIS_WORDS[axis]} {n}" for axis, n in sizes if axis in _AXIS_WORDS)
     guess = " (a guess)" if source.axes_are_guessed and axes == source.axes else ""
     return f"{axes}{guess}: {words}"
-
-
-def _length(text: str) -> float:
-    try:
-        length = float(text.replace(",", "."))
-    except ValueError:
-        length = 0
-    if not 0 < length < float("inf"):
-        raise InputError(f"'{text}' is not a pixel size. Enter a number above 0, such as 0.65.")
-    return length

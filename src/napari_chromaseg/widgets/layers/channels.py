@@ -14,6 +14,7 @@ from .outputs import is_output
 from .placement import Placement, pixels_of, shape_of
 
 CHANNEL_SEPARATOR = ": "  # in a layer's name, as napari-ome-zarr has it too
+_COLOURS = ("magenta", "green", "cyan", "yellow", "red", "blue")
 _SPLIT_SUFFIX = re.compile(r"( layer \d+| \[\d+\])+$")  # what napari adds to the name
 
 
@@ -29,6 +30,10 @@ class ChannelStack:
     def __getitem__(self, index: tuple[slice, ...]) -> np.ndarray:
         parts = [loaded(channel[index[1:]]) for channel in self._channels[index[0]]]
         return np.stack(parts, dtype=self.dtype)
+
+
+def channel_colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
 
 
 def is_input_image(layer: Layer) -> bool:

@@ -18,14 +18,13 @@ from ...io.reading import describe, open_pixels
 from ...io.references import ImageRef
 from ...storage.atomic import PathName
 from ...storage.faults import reading
-from .channels import CHANNEL_SEPARATOR
+from .channels import CHANNEL_SEPARATOR, channel_colour
 from .choosing import choose_images
 from .origins import ORIGIN_KEY, OWN_READER, Origin
 
 LayerData = tuple[Any, dict[str, Any], str]
 
 _MOST_CHANNEL_LAYERS = 8  # more, as in a spectrum, get a slider
-_CHANNEL_COLOURS = ("magenta", "green", "cyan", "yellow", "red", "blue")
 _SAMPLES = {"tissue": samples.tissue, "seedlings": samples.seedlings}
 
 
@@ -118,7 +117,7 @@ def _layer_data(ref: ImageRef) -> list[LayerData]:
         whole.channel(axis, index).layer_data(
             name=CHANNEL_SEPARATOR.join(filter(None, [ref.stem, names[index]])),
             rgb=False,
-            colormap=_CHANNEL_COLOURS[index % len(_CHANNEL_COLOURS)] if count > 1 else "gray",
+            colormap=channel_colour(index) if count > 1 else "gray",
             blending="additive" if index else "translucent_no_depth",
             **options,
         )

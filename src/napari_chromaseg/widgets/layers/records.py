@@ -64,7 +64,7 @@ def recover_origins(layers: Sequence[Layer], *folders: Path) -> None:
 
 
 def checksum_of(layer: Layer) -> int:
-    return remembered([layer], "checksum", lambda: _checksum(pixels_of(layer)))
+    return remembered([layer], "checksum", lambda: middle_checksum(pixels_of(layer)))
 
 
 def fingerprint_of(layer: Layer) -> Fingerprint:
@@ -133,7 +133,7 @@ class OriginReader:
             found += _with_shape(self._read[whole], record["shape"])
             found.sort(key=lambda pixels: pixels.origin.channel != origin.channel)
             for pixels in found:
-                if _checksum(pixels.levels[0]) == record["checksum"]:
+                if middle_checksum(pixels.levels[0]) == record["checksum"]:
                     return pixels, True
         if not found or (len(found) > 1 and found[0].origin.channel != origin.channel):
             raise InputError(
@@ -159,7 +159,7 @@ def _with_shape(images: list[Pixels], shape: list[int]) -> Iterator[Pixels]:
                 yield from (pixels.channel(axis, index) for index in range(count))
 
 
-def _checksum(pixels: Any) -> int:
+def middle_checksum(pixels: Any) -> int:
     """Of the middle of an image: enough to tell the channels of a file apart, and quick."""
     sizes = pixels.shape
     halves = [_SAMPLED_SIDE // 2] * len(sizes)

@@ -13,11 +13,12 @@ from ...errors import InputError
 from ...images.axes import CHANNEL, SPACE, Shape, possible_axes, size_of, without_channels
 from ...images.image import Image, as_image
 from ...images.units import conversion, length_unit
+from ...io.references import ImageRef
 from ...project.image import HeldImage, ProjectImage
 from .bindings import bindings_of
 from .channels import ChannelStack, sibling_channels, stem
 from .notes import notes_on, remembered
-from .origins import file_info, stated_for
+from .origins import file_info, origin_of, stated_for
 from .placement import Placement, check_fits, pixels_of
 
 _AXIS_NAMES = {"time": "T", "channel": "C", "channels": "C", "depth": "Z", "position": "P"}
@@ -42,6 +43,9 @@ class Source:
 
     @property
     def name(self) -> str:
+        files = [origin.path for origin in map(origin_of, self.layers) if origin and origin.path]
+        if len(set(files)) == len(self.layers) > 1:  # a file per channel
+            return ImageRef.of_files(files).stem
         return stem(self.layer) if len(self.layers) > 1 else self.layer.name
 
     @property

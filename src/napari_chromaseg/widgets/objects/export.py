@@ -12,8 +12,10 @@ from ...io.outlines import OUTLINE_SUFFIXES, write_outlines
 from ...io.regions import write_regions
 from ...project.regions import regions_for
 from ..base import BaseWidget
-from ..controls import Choice, Folded, labelled, row
+from ..controls import Choice, Folded, labelled, note, row
 from ..jobs import JobRunner
+from ..layers.origins import origin_of
+from ..layers.records import files_of
 from ..table import export_buttons
 from .census import Census
 from .layer import ObjectsLayer
@@ -35,6 +37,7 @@ class ExportPanel(Folded):
             "Export",
             labelled("Table", self.table),
             row(*export_buttons(host, self._table)),
+            note("Outlines for QuPath or Fiji:"),
             row(
                 host.button("Save objects…", self._save_objects, f"The objects {for_others}"),
                 host.button("Save regions…", self._save_regions, f"The regions {for_others}"),
@@ -47,7 +50,8 @@ class ExportPanel(Folded):
         assert subject is not None
         assert subject.mask is not None
         tables = {"objects": found.table, "counts": found.counts, "areas": self._census.areas}
-        return self.table.value, tables[self.table.value].assign(mask=subject.mask.name)
+        table = tables[self.table.value].assign(mask=subject.mask.name)
+        return self._proposed(self.table.value), table
 
     def _save_objects(self) -> None:
         self._layer.read_painting()
@@ -72,9 +76,22 @@ class ExportPanel(Folded):
             write_regions(path, regions)
             self._host.status.say(f"Saved {path.name}.")
 
+    def _proposed(self, what: str) -> str:
+        """Named after the image and beside it, so that the next image's export is another file."""
+        subject = self._census.subject
+        source = subject.source if subject else None
+        origin = origin_of(source.layer) if source else None
+        if source is None or origin is None or origin.ref is None:
+            return what
+        stem = source.name if len(files_of(source.layers).paths) > 1 else origin.ref.stem
+        return str(origin.ref.path.with_name(f"{stem}_{what}"))
+
     def _ask(self, what: str) -> Path | None:
         name, kind = QFileDialog.getSaveFileName(
-            self._host.native, f"Save the {what}", what, ";;".join(_FORMATS)
+            self._host.native, f"Save the {what}", self._proposed(what), ";;".join(_FORMATS)
         )
-        is_typed = not name or name.lower().endswith(OUTLINE_SUFFIXES)
-        return Path(name if is_typed else name + _FORMATS[kind]) if name else None
+        if not name or name.lower().endswith(OUTLINE_SUFFIXES):
+            return Path(name) if name else None
+        if (path := Path(name + _FORMATS[kind])).exists():  # the dialog asked about another name
+            raise InputError(f"{path.name} exists. To replace it, choose it by its full name.")
+        return path

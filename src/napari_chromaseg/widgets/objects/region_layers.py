@@ -21,6 +21,7 @@ from .subject import CountedMask
 
 _INCLUDED, _EXCLUDED = "#00e5ff", "#ff7043"
 _MOST_CORNERS = 2000  # of a shape; napari is slow to triangulate more
+_DRAWING = "add_polygon_lasso"
 _FINISHED = ("added", "changed", "removed")
 
 
@@ -86,7 +87,7 @@ class RegionLayers:
         self._viewer.layers.selection.active = self._shapes
         self._shapes.selected_data = set()
         self._shapes.current_edge_color = _EXCLUDED if excludes else _INCLUDED
-        self._shapes.visible, self._shapes.mode = True, "add_polygon_lasso"
+        self._shapes.visible, self._shapes.mode = True, _DRAWING
 
     def show(self, even_if_empty: bool = False) -> None:
         """Bring the layers up to date. Taking one off the screen removes no region."""
@@ -184,6 +185,8 @@ class RegionLayers:
             self._shown.append((corners.tobytes(), entry))
         with self._host.reporting():
             self.store([*(e for _, e in self._shown if e.region.outline.area), *others])
+        if layer.mode == _DRAWING:  # a selected shape does not show its colour
+            layer.selected_data = set()
 
     def _new_region(self) -> Region:
         taken = {e.region.name for e in (*self.entries, *(entry for _, entry in self._shown))}

@@ -26,7 +26,6 @@ from .census import Census
 from .layer import OWN_KEY
 from .region_layers import RegionEntry, RegionLayers
 from .region_sources import regions_in_mask, regions_in_shapes
-from .ruler import Ruler
 
 Key = tuple[str, bool, bool]  # a line of the list: its name, whether it excludes and is shared
 
@@ -37,15 +36,17 @@ class RegionsPanel(Folded):
     def __init__(self, host: BaseWidget, census: Census) -> None:
         self._host, self._viewer, self._census = host, host.viewer, census
         self._jobs = host.status.follow(JobRunner())
-        self.layers, self.ruler = RegionLayers(host, census), Ruler(host, census)
+        self.layers = RegionLayers(host, census)
         self.list, self.areas = _region_list(), Table(most_rows=4)
         self._keys: list[Key] = []
         self._areas_shown: object = None
         self.rows, self.columns = SpinBox(value=2, min=1, max=64), SpinBox(value=3, min=1, max=64)
+        self.rows.tooltip, self.columns.tooltip = "Rows", "Columns"
         self.round = CheckBox(text="Round", tooltip="Circles, as for wells")
         self.origin = Choice(tooltip="A Shapes layer, a Labels layer, or one class of a mask")
         for box in (self.rows, self.columns):
-            box.native.setStyleSheet("min-width: 30px")
+            box.native.setButtonSymbols(box.native.ButtonSymbols.NoButtons)
+            box.native.setStyleSheet("min-width: 24px; padding: 1px")
         button = host.button
         super().__init__(
             "Regions",
@@ -64,7 +65,6 @@ class RegionsPanel(Folded):
                 button("Grid", self._grid, "Fill the selected region, or the image, with a grid"),
             ),
             row(self.origin, button("Take", self._take, "Copy this layer's regions")),
-            self.ruler,
             self.areas,
         )
         self.list.itemChanged.connect(self._on_item_changed)
@@ -79,7 +79,7 @@ class RegionsPanel(Folded):
 
     @property
     def busy(self) -> bool:
-        return self.layers.busy or self.ruler.line.busy
+        return self.layers.busy
 
     @property
     def _selected(self) -> set[Key]:
@@ -111,7 +111,7 @@ class RegionsPanel(Folded):
                     item.setCheckState(2, _STATES[is_shared])
         fit_rows(self.list, len(keys), extra=1)
         self.list.setVisible(bool(keys))
-        self.retitle(f"Regions ({len(keys)})" if keys else "Regions and pixel size")
+        self.retitle(f"Regions ({len(keys)})" if keys else "Regions")
 
     def _show_areas(self) -> None:
         found, areas = self._census.found, self._census.areas

@@ -1,16 +1,32 @@
-"""Setting the pixel size from a ruler in the photo."""
+"""Setting the pixel size, by typing it or from a ruler in the photo."""
 
 import numpy as np
 from magicgui.widgets import Container, FloatSpinBox
 
 from ...errors import InputError
 from ..base import BaseWidget
-from ..controls import Choice, row
+from ..controls import Choice, Folded, row
+from ..pixel_size import UNITS, PixelSizeForm
 from .census import Census
 from .lines import LineTool
 
-_UNITS = ("nm", "µm", "mm", "cm", "m", "inch")
 _SHORTEST = 5  # pixels; a shorter line was a slip
+
+
+class PixelSizePanel(Folded):
+    def __init__(self, host: BaseWidget, census: Census) -> None:
+        self._census = census
+        self.typed, self.ruler = PixelSizeForm(host), Ruler(host, census)
+        super().__init__("Pixel size", self.typed, self.ruler)
+        census.subject_changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        source = self._census.subject.source if self._census.subject else None
+        self.typed.follow(source)
+        self.ruler.native.setHidden(bool(source and source.is_volume))
+        is_known = source and source.spacing and source.unit
+        size = f"{source.spacing[-1]:.3g} {source.unit}" if source and source.spacing else ""
+        self.retitle(f"Pixel size: {size if is_known else 'not set'}")
 
 
 class Ruler(Container):
@@ -21,8 +37,10 @@ class Ruler(Container):
             value=10, min=0.001, max=10**6, step=0.001, tooltip="The true length of the line"
         )
         self.length.native.setKeyboardTracking(False)
+        self.length.native.setStyleSheet("min-width: 40px")
         self.unit = Choice()
-        self.unit.offer([(unit, unit) for unit in _UNITS], "mm")
+        self.unit.native.setMinimumContentsLength(2)
+        self.unit.offer([(unit, unit) for unit in UNITS], "mm")
         self._drawn: tuple[str, float] | None = None  # on which image, and how many pixels long
         draw = host.button("Draw on a ruler", self._draw, "Set the pixel size by drawing a line")
         super().__init__(widgets=[row(self.length, self.unit, draw)], labels=False)
@@ -53,8 +71,6 @@ class Ruler(Container):
         if not (self._drawn and subject and subject.source and subject.image_id == self._drawn[0]):
             return
         with self._host.reporting():
-            if subject.source.is_volume:
-                raise InputError("Type the voxel size of a volume under Image in a painting dock.")
             size, unit = self.length.value / self._drawn[1], self.unit.value
             spacing = (size,) * (3 if "Z" in subject.source.axes else 2)
             self._host.workspace.set_pixel_size(subject.source, spacing, unit)

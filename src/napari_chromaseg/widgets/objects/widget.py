@@ -22,7 +22,7 @@ from ..folder import FolderButton
 from ..layers.channels import is_input_image
 from ..layers.masks import CLUSTERS_KEY, class_names, is_mask, looks_like_mask, picture_of
 from ..layers.outputs import is_output
-from ..layers.placement import PLACEMENT_EVENTS, pixels_of
+from ..layers.placement import PLACEMENT_EVENTS, Placement, pixels_of
 from ..layers.source import source_of
 from ..saving import SaveRow
 from ..table import Table
@@ -32,6 +32,7 @@ from .kinds import KindsPanel
 from .layer import OWN_KEY, ObjectsLayer
 from .measures import MeasuresPanel
 from .regions import RegionsPanel
+from .ruler import PixelSizePanel
 from .settings import SettingsPanel
 from .subject import CountedMask
 from .tools import Tools
@@ -63,6 +64,7 @@ class ObjectsWidget(BaseWidget):
         self.overlay = ObjectsLayer(self, census)
         self.tools = Tools(self, census, self.overlay)
         self.regions = RegionsPanel(self, census)
+        self.pixel_size = PixelSizePanel(self, census)
         self.measures = MeasuresPanel(self, census, self.overlay)
         self.kinds = KindsPanel(self, census, self.tools)
         self.settings = SettingsPanel(self, census)
@@ -75,7 +77,7 @@ class ObjectsWidget(BaseWidget):
             self.headline,
             self.counts,
             self.tools,
-            *(self.regions, self.measures, self.kinds, self.settings, self.export),
+            *(self.pixel_size, self.regions, self.measures, self.kinds, self.settings, self.export),
             SaveRow(self),
         )
         self.set_footer(FolderButton(self))
@@ -97,7 +99,8 @@ class ObjectsWidget(BaseWidget):
     @property
     def busy(self) -> bool:
         parts = (self.census, self.overlay, self.regions, self.measures, self.tools.line)
-        return super().busy or self._changed.isActive() or any(part.busy for part in parts)
+        is_pending = self._changed.isActive() or self.pixel_size.ruler.line.busy
+        return super().busy or is_pending or any(part.busy for part in parts)
 
     def count_objects(self) -> None:
         """Find the objects of the chosen class, and keep them up to date."""
@@ -152,13 +155,23 @@ class ObjectsWidget(BaseWidget):
         for layer, action in ((self._watched, "disconnect"), (mask, "connect")):
             if layer is not None:
                 for name in PLACEMENT_EVENTS:
-                    getattr(getattr(layer.events, name), action)(self._follow_soon)
+                    getattr(getattr(layer.events, name), action)(self._on_mask_moved)
         self._watched = mask
         pictures = [p for p in self.image.choices if p is not None and p is not mask]
         fitting = [p for p in pictures if self._fits(p, mask) and not looks_like_mask(p)]
         picture = picture_of(mask, pictures)
         self.image.value = picture if picture in pictures else next(iter(fitting), None)
         self._offer_classes()
+        self._follow_soon()
+
+    def _on_mask_moved(self, _event: Any = None) -> None:
+        """Our layers follow at once, or napari would fit its view to where they were."""
+        mask, subject = self.mask.value, self.census.subject
+        if subject and subject.mask is mask and mask.ndim == len(subject.layout.axes):
+            placement, flat = Placement.of(mask), [subject.layout.axes.index(a) for a in "YX"]
+            for layer in self.viewer.layers:
+                if OWN_KEY in layer.metadata and layer.ndim in (2, mask.ndim):
+                    (placement if layer.ndim > 2 else placement.of_axes(flat)).apply_to(layer)
         self._follow_soon()
 
     def _fits(self, picture: Layer, mask: Layer | None) -> bool:
@@ -249,5 +262,5 @@ def _summary(found: ObjectSet) -> str:
     if left_out := len(found.candidates) - len(table):
         parts.append(f"{left_out:,} more are left out.")
     if found.is_cautious:
-        parts.append("They are not round, so few are split: see Settings.")
+        parts.append("They count as not round, so few are split: see Settings.")
     return " ".join(parts) or "There are no objects of this class here."

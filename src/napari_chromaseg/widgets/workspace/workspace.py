@@ -17,6 +17,7 @@ from ..layers.notes import attached, notes_on
 from ..layers.origins import SplitLayers
 from ..layers.outputs import outputs_of
 from ..layers.records import files_of, fingerprint_of, records_of, recover_origins
+from ..layers.rereading import Rereader
 from ..layers.source import Source, source_of
 from .keeper import Keeper
 from .pixel_sizes import PixelSizes
@@ -40,6 +41,7 @@ class Workspace:
         self.project = self.bindings.project
         self.strokes = StrokesLayers(viewer, self.project)
         self.keeper = Keeper(viewer, self.project, self.read_layers)
+        self._rereader = Rereader(viewer)
         self._split_layers = SplitLayers(viewer.layers)
         self._sizes = PixelSizes(viewer)
         viewer.layers.events.removing.connect(self._on_removing)
@@ -49,7 +51,7 @@ class Workspace:
 
     @property
     def busy(self) -> bool:
-        return self.strokes.busy or self.keeper.busy
+        return self.strokes.busy or self.keeper.busy or self._rereader.busy
 
     def find(self, source: Source) -> ProjectImage | None:
         return self.bindings.image_of(source.layers)
