@@ -14,8 +14,6 @@ from ..project.classes import Classes
 if TYPE_CHECKING:
     from ..palettes.palette import PaletteModel
 
-_BACKGROUND_NAMES = ("background", "bg")
-
 
 class Method(NamedTuple):
     """`plan` is called from several threads at once, so it must change nothing."""
@@ -34,8 +32,7 @@ class Method(NamedTuple):
 
 def foreground(names: Mapping[int, str]) -> dict[int, str]:
     """All classes but the one called Background or, failing that, the first."""
-    named = [label for label, name in names.items() if name.casefold() in _BACKGROUND_NAMES]
-    background = named[0] if named else min(names, default=None)
+    background = Classes(dict(names)).background
     return {label: name for label, name in names.items() if label != background} or dict(names)
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..io.wording import some_of
 from .groups import GROUP, is_sheet, sheet_columns
 from .recipe import FROM_PROJECT, REMEMBERED
 from .results import CORRECTED, Result, Results
-
-_MOST_NAMED = 3
 
 
 def notices(results: Results) -> Iterator[str]:
@@ -18,10 +17,10 @@ def notices(results: Results) -> Iterator[str]:
         readings = [r.record.reading for r in counted if r.record]
         if taken := [read for read in readings if read["size_from"] == origin]:
             sizes = [f"{read['pixel_size'][-1]:.4g} {read['length_unit']}" for read in taken]
-            yield f"The pixel size of {len(taken)} of the images is from {words}: {_some(sizes)}."
+            yield f"The pixel size of {len(taken)} of the images is from {words}: {some_of(sizes)}."
     units = [row["unit"] for r in counted if r.record for row in r.record.tables["totals"][:1]]
     if len(set(units)) > 1:
-        yield f"The areas have different units ({_some(units)}), as the images' pixel sizes do."
+        yield f"The areas have different units ({some_of(units)}), as the images' pixel sizes do."
     if corrected := [result for result in counted if result.state == CORRECTED]:
         yield f"Masks with hand edits were kept, and measured as they are: {_names(corrected)}."
     is_from_sheet = options.groups and is_sheet(str(options.groups))
@@ -40,10 +39,4 @@ def backup_notices(backups: list[Path]) -> Iterator[str]:
 
 
 def _names(results: list[Result]) -> str:
-    return _some([result.name for result in results])
-
-
-def _some(texts: list[str]) -> str:
-    distinct = list(dict.fromkeys(texts))
-    more = len(distinct[_MOST_NAMED:])
-    return ", ".join(distinct[:_MOST_NAMED]) + (f" and {more} more" if more else "")
+    return some_of([result.name for result in results])

@@ -87,12 +87,13 @@ def finish_batch(outcome: "BatchReport") -> None:
     """Say what a batch did, and exit with 1 if any file failed."""
     from ..batch.notices import notices
     from ..batch.tables import area_rows
+    from ..io.wording import some_of
 
     results = outcome.results
     if len(areas := area_rows(results)) <= MOST_PRINTED_ROWS:
         print_table([_printed_area(row) for row in areas])
     if outcome.others:
-        note(f"Passed over {listed([p.name for p in outcome.others])}: not images of this run.")
+        note(f"Passed over {some_of(p.name for p in outcome.others)}: not images of this run.")
     for notice in notices(results):
         note(notice)
     for result in results.misfits[:MOST_PRINTED_ROWS]:
@@ -110,10 +111,6 @@ def finish_batch(outcome: "BatchReport") -> None:
         typer.echo(f"Results: {', '.join(map(str, places))}")
     if outcome.failed:
         raise typer.Exit(1)
-
-
-def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
 
 
 def _printed_area(row: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import typer
 from ..defaults import HYBRID_CLUSTERS, MAX_CLUSTERS, SEED
 from ..errors import InputError
 from . import options
-from .console import listed, note, print_table, progress_bar
+from .console import note, print_table, progress_bar
 
 
 class Learner(StrEnum):
@@ -101,6 +101,7 @@ def train(
       chromaseg train photos --labels strokes -o leaves.chromaseg
     """
     from ..io.training import ImageOptions, check_model_path, labelled_images, open_labelled
+    from ..io.wording import some_of
     from ..learning.label_kinds import CHOICES, STROKES, as_strokes, label_kind
     from ..learning.settings import ModelSettings
 
@@ -115,7 +116,7 @@ def train(
             install_weights(weights)
         pairs, unlabelled = labelled_images(images, labels or images, pattern)
         if unlabelled:
-            note(f"Left out, for lack of labels: {listed([r.relative_name for r in unlabelled])}.")
+            note(f"Left out, for lack of labels: {some_of(r.relative_name for r in unlabelled)}.")
         files = open_labelled(
             pairs, ImageOptions(axes, spacing, unit, level or 0), class_names, labels_are.value
         )

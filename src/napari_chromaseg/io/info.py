@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +14,7 @@ from ..errors import InputError
 from ..images.axes import CHANNEL, Shape, size_of
 from ..images.image import Image
 from ..images.units import conversion, in_seconds, length_unit
+from .wording import some_of
 
 Quantity = tuple[Any, Any]  # a value and its unit, as a file writes them
 OWN_SOFTWARE = "Chromaseg"  # in the files that we write
@@ -150,8 +150,7 @@ def chosen_series(by_name: Mapping[str, _Item], name: str | None) -> _Item:
         return by_name[str(name)]
     if name is None and len(by_name) == 1:
         return next(iter(by_name.values()))
-    listed = ", ".join(map(repr, islice(by_name, _MOST_LISTED)))
-    listed += " and more" if len(by_name) > _MOST_LISTED else ""
+    listed = some_of(map(repr, by_name), _MOST_LISTED)
     if name is not None:
         raise InputError(f"it has no image called '{name}', only {listed}.")
     raise InputError(

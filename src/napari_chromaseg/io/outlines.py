@@ -21,7 +21,7 @@ Role = Literal["annotation", "detection"]
 
 
 def read_outlines(path: PathName) -> list[Outline]:
-    """The outlines in an ImageJ .roi or .zip, or in a .geojson as QuPath exports it."""
+    """The outlines at `path`: an ImageJ .roi or .zip, or a .geojson as QuPath exports it."""
     with reading(path):
         outlines: list[Outline] = _format(Path(path)).read(Path(path))
     return outlines

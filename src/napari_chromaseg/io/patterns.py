@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ..errors import InputError
 from .folders import image_name, natural_order, shared_start
+from .wording import some_of
 
 Stacking = tuple[tuple[str, tuple[str, ...]], ...]  # each axis, with a name for each step along it
 
@@ -110,9 +111,8 @@ class FilePattern:
         rivals = [(file, by_place[place]) for place, file in members if by_place[place] != file]
         problem = None
         if missing:
-            named = ", ".join(map(self._described, missing[:_MOST_NAMED]))
-            more = f" and {len(missing) - _MOST_NAMED} more" if missing[_MOST_NAMED:] else ""
-            problem = f"its set of files is incomplete: there is none for {named}{more}."
+            named = some_of(map(self._described, missing), _MOST_NAMED)
+            problem = f"its set of files is incomplete: there is none for {named}."
         elif rivals:
             one, other = rivals[0]
             problem = f"{one.name} and {other.name} fit the same place in '{self._text}'."

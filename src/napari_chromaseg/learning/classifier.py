@@ -20,7 +20,7 @@ from .migrations import migrated
 from .pipeline import Pipeline
 from .sampling.training_data import TrainingData
 from .segmenter import Segmenter, tiled
-from .settings import ModelSettings
+from .settings import FEATURES, ModelSettings
 from .strokes import LARGEST_ID, Strokes
 from .validation import HeldOutScore, score_held_out
 
@@ -43,14 +43,17 @@ class PixelClassifier(Model):
     _pipeline: Pipeline
     _training_data: TrainingData | None = None
 
-    def __init__(self, seed: int = SEED, *, features: str = "filters") -> None:
+    def __init__(self, seed: int = SEED, *, features: str = FEATURES[0]) -> None:
         self.settings = ModelSettings(self.kind, features, seed=seed)
         self._names: dict[int, str] = {}
         self._colours: dict[int, str] = {}
 
     @classmethod
     def paper(cls, *args: Any, **settings: Any) -> Self:
-        """The published form: eight tanh units on each pixel's colour alone."""
+        """The published form: eight tanh units on each pixel's colour alone.
+
+        It takes the same arguments as the class.
+        """
         model = cls(*args, **settings)
         model.settings = replace(model.settings, published=True)
         return model
@@ -110,10 +113,12 @@ class PixelClassifier(Model):
 
     @property
     def features(self) -> str:
+        """Either "filters" or "deep"."""
         return self.settings.features
 
     @property
     def as_published(self) -> bool:
+        """Whether it was made by `paper`."""
         return self.settings.published
 
     @property

@@ -10,6 +10,7 @@ from ..images.tiles import TiledResult
 from ..storage.archive import State
 from .classifier import PixelClassifier, Spacing
 from .segmenter import tiled
+from .settings import FEATURES
 
 
 class Hybrid(PixelClassifier):
@@ -26,7 +27,7 @@ class Hybrid(PixelClassifier):
     kind = "hybrid"
 
     def __init__(
-        self, n_clusters: int = HYBRID_CLUSTERS, seed: int = SEED, *, features: str = "filters"
+        self, n_clusters: int = HYBRID_CLUSTERS, seed: int = SEED, *, features: str = FEATURES[0]
     ) -> None:
         super().__init__(seed, features=features)
         self.n_clusters = n_clusters

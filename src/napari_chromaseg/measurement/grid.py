@@ -135,8 +135,8 @@ def _as_mask(
         else:
             axes = given
     if not axes:
-        coloured = len(shape) > 2 and shape[-1] in (3, 4) and min(shape[-3:-1]) > 4
-        axes = AXIS_ORDER[coloured - len(shape) :] + "S" * coloured
+        is_coloured = len(shape) > 2 and shape[-1] in (3, 4) and min(shape[-3:-1]) > 4
+        axes = (AXIS_ORDER + "S" if is_coloured else AXIS_ORDER)[-len(shape) :]
     return as_image(mask, axes, spacing)
 
 

@@ -41,9 +41,16 @@ def outlines_to_labels(
     values: Sequence[int] | None = None,
     axes: str | None = None,
 ) -> np.ndarray:
-    """Labels of `shape` with each outline's value, by default its number from 1, and 0 elsewhere.
+    """Draw outlines as labels, with 0 elsewhere. Where they overlap, the smaller lies on top.
 
-    Where outlines overlap, the smaller lies on top. `axes` are by default the last of TZYX.
+    Parameters
+    ----------
+    outlines
+        As `read_outlines` gives them.
+    shape, axes
+        Of the labels. The axes are by default the last of TZYX.
+    values
+        A label for each outline. By default, its number from 1.
     """
     axes = axes or "PTZYX"[-len(shape) :]
     if math.prod(shape) > MAX_MASK_PIXELS:
@@ -68,7 +75,10 @@ def outlines_to_labels(
 
 
 def labels_to_outlines(labels: np.ndarray, axes: str | None = None) -> dict[int, list[Outline]]:
-    """The exact outlines of each value but 0: one for each plane and time that it is in."""
+    """The exact outlines of each value but 0: one for each plane and time that it is in.
+
+    The `axes` of `labels` are by default the last of TZYX.
+    """
     axes = axes or "TZYX"[-labels.ndim :]
     by_plane = np.moveaxis(labels, (axes.index("Y"), axes.index("X")), (-2, -1))
     leading = [axis for axis in axes if axis not in "YX"]

@@ -34,6 +34,7 @@ def rbf_borders(
     By default the rule tunes itself, and gives lines (in a volume, surfaces) one pixel thick.
     `alpha` or `p`, each above 0 and at most 1, selects the rule of Araújo and Costa as published.
     `directions`, such as "X" or "YX", limits the axes along which colours are compared.
+    `axes`, `spacing`, `channels` and `seed` are as for `Larfsom` and its `fit`.
     """
     return plan_borders(
         image,

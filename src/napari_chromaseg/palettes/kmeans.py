@@ -20,7 +20,8 @@ _HASTY, _ROUGH, _FINE = 1e-2, 1e-3, 1e-4  # tolerances
 class KMeans(PaletteModel):
     """The `n_clusters` colours with the least total within-cluster variance (TWCV).
 
-    An image with fewer distinct colours than that gets one cluster for each.
+    An image with fewer distinct colours than that gets one cluster for each. The same `seed`
+    gives the same colours.
     """
 
     kind = "kmeans"

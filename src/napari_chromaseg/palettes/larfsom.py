@@ -22,7 +22,7 @@ class Larfsom(PaletteModel):
 
     A higher `activity_threshold` gives more colours. After `fit`, `links` holds the pairs of
     rows of `palette` that are neighbours on the map, and `iterations` counts the passes over the
-    sample, or for `paper` the single pixels shown.
+    sample, or for `paper` the single pixels shown. The same `seed` gives the same colours.
     """
 
     kind = "larfsom"

@@ -54,7 +54,15 @@ class PaletteModel(Model):
         spacing: Sequence[float] | None = None,
         channels: Sequence[int] | None = None,
     ) -> Self:
-        """Find one palette for all planes and frames, from a sample of their pixels."""
+        """Find one palette for all planes and frames, from a sample of their pixels.
+
+        Parameters
+        ----------
+        image, axes, spacing
+            As in `predict`.
+        channels
+            The channels to use, numbered from 0. By default, all.
+        """
         checked = as_image(image, axes, spacing, channels)
         count = min(self._sample_size(math.prod(checked.label_shape)), _SAMPLED_PIXELS)
         colours = sample_pixels(checked, count, self.seed)
@@ -101,6 +109,7 @@ class PaletteModel(Model):
         """The image in palette colours, with its own type and axes, and the chosen channels.
 
         `interpolate` blends the three nearest colours. NaN and transparent pixels become 0.
+        `image`, `axes` and `spacing` are as in `predict`.
         """
         return self.plan_quantized(image, interpolate, axes=axes, spacing=spacing).result()
 
@@ -112,7 +121,10 @@ class PaletteModel(Model):
         axes: str | None = None,
         spacing: Sequence[float] | None = None,
     ) -> Quality:
-        """Each colour's share of the image, the PSNR and the TWCV, from all of its pixels."""
+        """Each colour's share of the image, the PSNR and the TWCV, from all of its pixels.
+
+        The parameters are those of `quantize`.
+        """
         checked, palette = self.matched(image, axes, spacing)
         return palette.measure(checked, interpolate)
 

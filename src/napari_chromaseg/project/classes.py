@@ -8,6 +8,7 @@ _PALETTE = [
     *("#2f80ff", "#ffd21f", "#f23fa6", "#19d3b5", "#ff7a1a", "#b9e6ff"),
     *("#8e4dff", "#8ddb2c", "#e03131", "#a9744f", "#ffb8d9", "#0b7a5b"),
 ]
+_BACKGROUND = ("background", "bg")
 
 
 def default_colour(class_id: int) -> str:
@@ -28,7 +29,7 @@ class Classes:
     @property
     def background(self) -> int | None:
         """The class of that name, or else the first."""
-        named = (i for i, name in self.names.items() if name.strip().casefold() == "background")
+        named = (i for i, name in self.names.items() if name.strip().casefold() in _BACKGROUND)
         return next(named, min(self.names, default=None))
 
     def name(self, class_id: int) -> str:

@@ -85,7 +85,7 @@ class SpotCheck:
         return self._census.fingerprint
 
     def afresh(self, seed: int) -> Self:
-        """A check of the same masks with other spots and no answers. Nothing is read again."""
+        """A check of the same masks with the spots of `seed` and no answers. It reads nothing."""
         check = copy(self)
         check._restart(checked_seed(seed))
         return check
@@ -105,7 +105,7 @@ class SpotCheck:
         return [spot for spot in self._stratum_of if spot not in self.answers][:count]
 
     def answer(self, spot: Spot, class_id: int | None) -> None:
-        """Record the true class at a spot, or None for "cannot tell". The last answer counts."""
+        """Record the true `class_id` at `spot`, or None for "cannot tell". The last one counts."""
         if spot not in self._stratum_of:
             raise InputError("This is not one of this check's spots. Take them from spots().")
         if class_id is not None and class_id not in self.class_names:
