@@ -1,9 +1,11 @@
 """The project object, its files and its recovery, with no window."""
 
+import pkgutil
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import ClassVar
 
@@ -14,6 +16,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import napari_chromaseg as cs
+import napari_chromaseg.project as project_package
 from napari_chromaseg.learning.strokes import Strokes
 from napari_chromaseg.measurement.regions import Region, Regions
 from napari_chromaseg.project.classes import Classes
@@ -71,6 +74,24 @@ def test_damage_to_any_part_is_refused_on_opening_and_the_backup_is_named(tmp_pa
     assert "damaged" in message and "a.backup.chromaseg" in message
     kept = load_project(tmp_path / "a.backup.chromaseg")
     assert kept.get(SavedRegions) == project.get(SavedRegions)
+
+
+def test_outlines_do_not_count_towards_the_limit_on_json(tmp_path, monkeypatch):
+    monkeypatch.setattr("napari_chromaseg.storage.archive.MAX_DOCUMENT_BYTES", 10_000)
+    tissue = Region("tissue", shapely.Point(50, 50).buffer(40, quad_segs=1000))
+    save_project(
+        tmp_path / "a.chromaseg", project := Project(parts=[SavedRegions(Regions((tissue,)))])
+    )
+    assert load_project(tmp_path / "a.chromaseg").get(SavedRegions) == project.get(SavedRegions)
+
+
+def test_every_kind_of_part_is_read_back(tmp_path):
+    modules = pkgutil.iter_modules(project_package.__path__, f"{project_package.__name__}.")
+    members = (kind for module in modules for kind in vars(import_module(module.name)).values())
+    kinds = {kind for kind in members if isinstance(kind, type) and hasattr(kind, "key")}
+    assert SavedRegions in kinds
+    save_project(tmp_path / "a.chromaseg", Project(parts=[kind() for kind in kinds]))
+    assert not load_project(tmp_path / "a.chromaseg").unknown_parts
 
 
 def test_a_project_of_format_1_opens_whole_and_saves_as_the_same(tmp_path):

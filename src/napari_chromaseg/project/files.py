@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..defaults import MAX_PAINTED_PIXELS
 from ..errors import InputError
 from ..images.units import length_unit
@@ -29,7 +31,8 @@ from .runs import as_runs, from_runs
 
 SUFFIX = ".chromaseg"
 
-_PATH = "$path"
+_PATH, _TEXT = "$path", "$text"
+_LONGEST_TEXT = 1024  # in the JSON; the outline of a piece of tissue can take megabytes
 # Imported on demand, so that a project without objects does not wait for pandas.
 _PARTS = {
     "regions": ("regions", "SavedRegions"),
@@ -180,10 +183,14 @@ def _mapped(value: Any, convert: Callable[[Any], Any]) -> Any:
 
 
 def _stored(value: Any, folder: Path) -> Any:
+    if isinstance(value, str) and len(value) > _LONGEST_TEXT:
+        return {_TEXT: np.frombuffer(value.encode(), np.uint8)}
     return {_PATH: relative_name(value, folder)} if isinstance(value, Path) else value
 
 
 def _restored(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict) and _TEXT in value:
+        return value[_TEXT].tobytes().decode()
     return absolute(folder / value[_PATH]) if isinstance(value, dict) and _PATH in value else value
 
 
