@@ -34,6 +34,13 @@ class CheckSummary:
     advice: str
     methods: str
 
+    @property
+    def is_mask_off(self) -> bool:
+        """Whether, over all images, a class's share in the masks is outside its interval."""
+        whole = self.table[self.table["group"] == ""]
+        own = whole["mask_share"]
+        return bool(((own < whole["share_low"]) | (own > whole["share_high"])).any())
+
     @classmethod
     def of(cls, check: "SpotCheck") -> Self:
         whole = check.classes

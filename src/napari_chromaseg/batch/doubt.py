@@ -19,6 +19,7 @@ _WORTH_A_REASON = 0.35
 _NEARLY_ALL = 0.99
 _MOST_SAMPLED = 2**11
 _LLOYD_ROUNDS = 4
+_RIDGE = 0.01  # of the largest variance, so that a nearly constant mix of channels decides nothing
 
 # The factors beyond which an image was clearly taken in another way.
 _OTHER_EXPOSURE = 1.7
@@ -154,7 +155,10 @@ def _colour_disagreement(
         return 1.0, 1.0
     centres = _centres(points, own, len(ids))
     spread = np.square(points - points.mean(axis=1, keepdims=True)).sum()
-    unexplained = np.square(points - centres[:, own]).sum() / spread if spread else 1.0
+    residuals = points - centres[:, own]
+    unexplained = np.square(residuals).sum() / spread if spread else 1.0
+    points = _whitening(residuals) @ points
+    centres = _centres(points, own, len(ids))
     for _ in range(_LLOYD_ROUNDS + 1):
         distances = np.square(centres).sum(axis=0)[:, None] - 2 * np.einsum(
             "ck,cn->kn", centres, points
@@ -165,6 +169,13 @@ def _colour_disagreement(
         ((own == i) & (nearest == i)).sum() / ((own == i) | (nearest == i)).sum() for i in judged
     ]
     return 1 - float(np.mean(overlaps)), float(unexplained)
+
+
+def _whitening(residuals: np.ndarray) -> np.ndarray:
+    """Plays down what varies within a class. Else K-means would part sun from shade."""
+    variances, directions = np.linalg.eigh(residuals @ residuals.T)
+    whitening: np.ndarray = (directions / np.sqrt(variances + (_RIDGE * variances.max() or 1))).T
+    return whitening
 
 
 def _centres(points: np.ndarray, members: np.ndarray, count: int) -> np.ndarray:

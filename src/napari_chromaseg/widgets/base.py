@@ -9,7 +9,8 @@ from typing import TypeVar, cast
 from magicgui.widgets import Container, PushButton, Widget
 from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, Signal
-from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QScrollArea, QWidget
+from qtpy.QtWidgets import QApplication, QDockWidget, QMainWindow, QScrollArea, QTabBar, QWidget
+from superqt.utils import qdebounced
 
 from .controls import Folded, column, leave_wheel_to_the_form
 from .jobs import JobRunner, explained, single_shot
@@ -19,6 +20,7 @@ from .workspace import workspace_of
 
 Docked = TypeVar("Docked", bound="BaseWidget")
 
+_LAYOUT_MILLISECONDS = 50
 _MAIN_STYLE = (
     "QPushButton { font-weight: bold; padding: 6px }"
     "QPushButton:enabled { background: #2f6fd0; color: white }"
@@ -135,15 +137,10 @@ class _Scroller(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAsNeeded)
         self.setMinimumWidth(310)
         self.setWidget(content)
-        self._wanted = content
-        self._laid_out = single_shot(self, self._reveal)
+        self.reveal_soon = qdebounced(self._reveal, _LAYOUT_MILLISECONDS, parent=self)
 
-    def reveal_soon(self, part: QWidget) -> None:
-        self._wanted = part
-        self._laid_out.start(50)
-
-    def _reveal(self) -> None:
-        self.ensureWidgetVisible(self._wanted, 0, 0)
+    def _reveal(self, part: QWidget) -> None:
+        self.ensureWidgetVisible(part, 0, 0)
 
     def sizeHint(self) -> QSize:
         return QSize(340, 480)
@@ -196,6 +193,7 @@ class _DockWatcher(QObject):
                     for tab in (other, dock):  # with the plugin's name, they shrink to "Ev…"
                         tab.setWindowTitle(tab.windowTitle().partition(" (")[0])
                     dock.raise_()
+                    _show_whole_titles(window)
                     return
 
     def close(self) -> None:
@@ -203,6 +201,13 @@ class _DockWatcher(QObject):
         if self._is_open:
             self._is_open = False
             self.closed.emit()
+
+
+def _show_whole_titles(window: QMainWindow) -> None:
+    """Tabs that do not fit then scroll."""
+    for bar in window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        bar.setElideMode(Qt.TextElideMode.ElideNone)
+        bar.setUsesScrollButtons(True)
 
 
 def dock_around(part: QObject | None) -> QDockWidget | None:

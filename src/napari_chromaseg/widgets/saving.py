@@ -5,6 +5,7 @@ from pathlib import Path
 
 from magicgui.widgets import Container
 from napari.utils.notifications import show_error
+from qtpy.QtWidgets import QMessageBox
 
 from ..project.project import Project
 from ..project.recovery import LeftWork, left_work
@@ -60,7 +61,7 @@ class RecoveryOffer(Container):
         self.text = note()
         buttons = row(
             host.button("Restore", self._on_restore, "Go on with that work", main=True),
-            host.button("Discard", self._on_discard, "Delete that work for good"),
+            host.button("Discard…", self._on_discard, "Delete that work for good"),
         )
         super().__init__(widgets=[column(self.text, buttons)], labels=False)
         self.margins = (0, 0, 0, 6)
@@ -79,6 +80,7 @@ class RecoveryOffer(Container):
         self.native.hide()
 
     def _on_discard(self) -> None:
-        if self._work in left_work() and self._work:
+        answer = QMessageBox.question(self.native, "Chromaseg", "Delete that work for good?")
+        if answer == QMessageBox.StandardButton.Yes and self._work and self._work in left_work():
             self._work.discard()
         self.refresh()

@@ -18,7 +18,7 @@ def test_ids_and_colours_come_back_as_painted(viewer, open_widget, settle, scene
     settle(widget)
     mask = viewer.layers["leaf mask"]
     assert (mask.data[:, [5, 45, 85]] == [2, 7, 300]).all()
-    assert class_rows(widget) == [(f"Class {i}", "90 px") for i in (2, 7, 300)]
+    assert class_rows(widget) == [(f"Class {i}", "90 painted") for i in (2, 7, 300)]
     for layer in (mask, painted):
         shown = [layer.colormap.map(class_id)[:3] for class_id in (2, 7, 300)]
         np.testing.assert_allclose(shown, colours, atol=1 / 255)
@@ -39,7 +39,7 @@ def test_adding_renaming_recolouring_and_removing(
     click_class(widget, 1)
     strokes.paint((30, 45), strokes.selected_label)
     settle(widget)
-    mask, count = viewer.layers["leaf mask"], f"{(strokes.data == 2).sum()} px"
+    mask, count = viewer.layers["leaf mask"], f"{(strokes.data == 2).sum()} painted"
     assert set(np.unique(mask.data)) == {2, 3}
     assert class_rows(widget) == [
         ("Background", "not painted"),

@@ -46,7 +46,7 @@ def test_a_project_reopens_after_its_folder_has_moved(
         answer(moved / "work.chromaseg")
         click(widget, "Open…")
         assert len(viewer.layers) == 5 and not widget.status.is_problem
-    assert class_rows(widget)[1] == ("Blätter", "180 px")
+    assert class_rows(widget)[1] == ("Blätter", "180 painted")
     np.testing.assert_array_equal(viewer.layers["b mask"].data, mask)
     for name, strokes in painted.items():
         np.testing.assert_array_equal(viewer.layers[f"{name} strokes"].data, strokes)

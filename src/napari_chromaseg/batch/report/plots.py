@@ -63,7 +63,7 @@ def _plot(title: str, series: Series, point: str) -> Plot:
     FigureCanvasSVG(figure).print_figure(svg, format="svg", metadata={"Date": None})
     spread = "the mean and the standard deviation"
     caption = f"Lines show {spread}." if is_timed else f"A point per {point}, with {spread}."
-    return Plot(title, caption, svg.getvalue())
+    return Plot(title, f"{title}. {caption}", svg.getvalue())
 
 
 def _side_by_side(axes: "Axes", series: Series) -> None:

@@ -30,7 +30,7 @@ from ..layers.masks import (
 from ..layers.outputs import is_output
 from ..layers.source import Source, source_of
 from .panel import CheckPanel
-from .subjects import Subject
+from .subjects import CheckSubject
 
 
 class LayerCheck(Container):
@@ -73,7 +73,7 @@ class LayerCheck(Container):
         if origin in self.image.choices:
             self.image.value = origin
 
-    def _subject(self) -> Subject:
+    def _subject(self) -> CheckSubject:
         mask = self.mask.value
         if mask is None:
             raise InputError("There is no mask yet. Segment an image, or open a mask as labels.")
@@ -98,7 +98,7 @@ class LayerCheck(Container):
         self.panel.outdate()
 
 
-class _LayerSubject(Subject):
+class _LayerSubject(CheckSubject):
     def __init__(self, host: BaseWidget, source: Source, mask: Layer) -> None:
         self._workspace, self._source = host.workspace, source
         self._image, self._read = source.image(), Layout.on(source).read(mask)

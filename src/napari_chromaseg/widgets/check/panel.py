@@ -5,7 +5,6 @@ from collections.abc import Callable
 import pandas as pd
 from magicgui.widgets import Container, SpinBox
 from psygnal import Signal
-from qtpy.QtCore import QTimer
 
 from ...batch.checks import FEWEST_ANSWERS, CheckSummary
 from ...batch.spot_pictures import SpotPicture, spot_pictures
@@ -16,12 +15,12 @@ from ...learning.strokes import Strokes
 from ...progress import report
 from ...project.answers import Answers
 from ...project.project import OPENED
-from ..base import BaseWidget
-from ..controls import column, heading, labelled, note, row
-from ..jobs import JobRunner
+from ..base import BaseWidget, mark_as_main
+from ..controls import column, labelled, note, row
+from ..jobs import JobRunner, single_shot
 from ..table import Table, export_buttons
 from .question import Question
-from .subjects import Subject
+from .subjects import CheckSubject
 
 _MORE = 100  # spots
 _MOST_ASKED = 1000  # at one go; their pictures are held in memory
@@ -47,11 +46,11 @@ class CheckPanel(Container):
     strokes_added = Signal()
     asking = Signal(bool)
 
-    def __init__(self, host: BaseWidget, subject: Callable[[], Subject]) -> None:
+    def __init__(self, host: BaseWidget, subject: Callable[[], CheckSubject]) -> None:
         self._host, self._find_subject = host, subject
         self._jobs, self._reader = host.status.follow(JobRunner()), JobRunner()
         self._reader.failed.connect(host.status.warn)
-        self._subject: Subject | None = None
+        self._subject: CheckSubject | None = None
         self.check: SpotCheck | None = None
         self.summary: CheckSummary | None = None
         self._spots: list[Spot] = []  # the answered ones, and then those to be asked
@@ -63,12 +62,8 @@ class CheckPanel(Container):
             step=50,
             tooltip="Groups share them equally",
         )
-        self.question, self.sentences, self.advice, self.table = (
-            Question(),
-            heading(""),
-            note(),
-            Table(8),
-        )
+        self.question, self.table = Question(), Table(most_rows=8)
+        self.sentences, self.advice = note(), note()
         self._learn = host.button(
             "Learn from the errors",
             self._learn_from_errors,
@@ -77,24 +72,25 @@ class CheckPanel(Container):
         self._pages = {
             "start": column(
                 note(
-                    "You see one spot at a time, without the mask, and press the key of its class."
+                    "You see one spot at a time, without the mask, and press the key of its class. "
+                    "A check that you left goes on where it stopped."
                 ),
-                labelled(
-                    "Spots", self.spot_count, host.button("Check the number", self.start, main=True)
-                ),
+                labelled("Spots", self.spot_count),
+                host.button("Check the number", self.start, main=True),
             ),
             "question": column(self.question, host.button("Stop and show the result", self.finish)),
             "outcome": column(
-                *(self.sentences, self.advice, self.table),
-                row(host.button(f"Answer {_MORE} more", lambda: self._prepare(_MORE)), self._learn),
+                self.sentences,
+                self.advice,
+                row(host.button(f"{_MORE} more", lambda: self._prepare(_MORE)), self._learn),
+                self.table,
                 row(host.button("Start afresh", self._close), *export_buttons(host, self._export)),
             ),
         }
         super().__init__(widgets=list(self._pages.values()), labels=False)
         self.margins = (0, 0, 0, 0)
-        self._waiting = QTimer(self.native)
-        self._waiting.setSingleShot(True)
-        self._waiting.timeout.connect(self._ask)
+        self.native.layout().addStretch()
+        self._waiting = single_shot(self.native, self._ask)
         self.question.answered.connect(self._on_answer)
         self.question.went_back.connect(self._on_back)
         host.project.changed.connect(self._on_project_changed)
@@ -123,14 +119,22 @@ class CheckPanel(Container):
         summary = CheckSummary.of(check)
         self._stop_reading()
         self.summary, table = summary, summary.table
-        self.sentences.value, self.advice.value = "\n".join(summary.sentences), summary.advice
+        self.sentences.value, self.advice.value = "\n\n".join(summary.sentences), summary.advice
         names = (table["name"] + " " + table["group"]).str.strip()
         self.table.fill(table[_SHOWN_COLUMNS].set_axis(names))
-        self._learn.native.setHidden(not (subject.can_learn and check.errors))
+        can_learn = subject.can_learn and bool(check.errors)
+        self._learn.native.setHidden(not can_learn)
+        mark_as_main(self._learn, summary.is_mask_off)
         self._turn_to("outcome")
 
         def say(where: str) -> None:
-            self._host.status.say(f"The check is done. {where}".strip())
+            if summary.is_mask_off:
+                remedy = ", or click Learn from the errors" if can_learn else ""
+                self._host.status.warn(
+                    f"The mask's number is outside the interval. Report the corrected one{remedy}."
+                )
+            else:
+                self._host.status.say(f"The check is done. {where}".strip())
             self.checked.emit()
 
         self._jobs.start(lambda: subject.keep(summary), say)
@@ -224,8 +228,7 @@ class CheckPanel(Container):
             for number, own in strokes.items():
                 subject.paint(project, number, own)
             self._host.status.say(
-                f"{len(check.errors)} wrong spots are strokes now. Once the masks are made again, "
-                "check them afresh: what a model was taught no longer tests it."
+                f"{len(check.errors)} wrong spots are strokes now. {subject.after_learning}"
             )
             self.strokes_added.emit()
 

@@ -92,6 +92,10 @@ class _View(QLabel):
         self.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
 
+    def showEvent(self, _event: object) -> None:
+        """Back from another tab, 1 and 2 would choose napari's eraser and brush."""
+        self.setFocus()
+
     def event(self, event: QEvent | None) -> bool:
         if isinstance(event, QKeyEvent) and (action := self.actions_by_key.get(event.key())):
             event.accept()

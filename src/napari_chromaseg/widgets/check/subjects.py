@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from ...evaluation.spot_check.check import SpotCheck
 
 
-class Subject(ABC):
+class CheckSubject(ABC):
     can_learn: bool  # whether a model could be taught the errors
+    after_learning = "Once the mask has followed them, check it afresh."
 
     @abstractmethod
     def check(self) -> "SpotCheck":
@@ -29,7 +30,9 @@ class Subject(ABC):
         return ""
 
 
-class FolderSubject(Subject):
+class FolderSubject(CheckSubject):
+    after_learning = "Click Run on folder, and check afresh. Accepted masks stay as they are."
+
     def __init__(self, results: Results) -> None:
         self._results, self._state, self._counted = results, state_of(results), results.counted
         self.can_learn = results.made_by.get("method") in METHODS

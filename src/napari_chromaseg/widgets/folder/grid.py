@@ -13,8 +13,8 @@ from ...batch.results import CORRECTED, FAILED, Result
 from ...batch.tables import main_number
 from ...project.review import ACCEPTED, EXCLUDED, UNREVIEWED
 
-_PICTURE = QSize(140, 92)
-_TEXT_LINES = 3
+_PICTURE = QSize(134, 100)
+_TEXT_LINES = 4
 _PADDING = 3
 _HELD_PICTURES = 512
 _HIGH_DOUBT = 0.5
@@ -92,9 +92,17 @@ class ThumbnailGrid(QListView):
 
 
 def summary_of(result: Result) -> str:
-    return ". ".join(
-        filter(None, [main_number(result), result.reason[:1].upper() + result.reason[1:]])
-    )
+    return ". ".join(filter(None, [main_number(result), _reason(result)]))
+
+
+def _reason(result: Result) -> str:
+    """The user's own judgement of a mask ends the doubt about it."""
+    reason = "" if result.state in (ACCEPTED, CORRECTED) else result.reason
+    return reason[:1].upper() + reason[1:]
+
+
+def _caption(result: Result) -> str:
+    return result.name.removesuffix(result.image.path.suffix)
 
 
 class _ResultList(QAbstractListModel):
@@ -147,12 +155,15 @@ class _Card(QStyledItemDelegate):
             painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
         painter.setPen(option.palette.text().color())
         box.setTop(frame.bottom() + 1)
-        name = metrics.elidedText(result.name, Qt.TextElideMode.ElideMiddle, box.width())
-        painter.drawText(box, 0, name)
-        box.setTop(box.top() + metrics.height())
+        for line in filter(None, (_caption(result), main_number(result))):
+            painter.drawText(
+                box, 0, metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, box.width())
+            )
+            box.setTop(box.top() + metrics.height())
         painter.setOpacity(0.75)
-        words = result.reason or main_number(result)
-        words = metrics.elidedText(words, Qt.TextElideMode.ElideRight, int(1.7 * box.width()))
+        words = metrics.elidedText(
+            _reason(result), Qt.TextElideMode.ElideRight, int(1.7 * box.width())
+        )
         painter.drawText(box, Qt.TextFlag.TextWordWrap, words)
         painter.restore()
 

@@ -1,6 +1,6 @@
 """The Publish tab: groups, the report, the tables and figures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from qtpy.QtCore import QUrl
@@ -78,7 +78,7 @@ class PublishTab:
         chosen = source.group_column if source.group_column in columns else None
         self.group_column.offer([("Automatic", None), *((c, c) for c in columns)], chosen)
         self._column_row.native.setVisible(is_sheet(rule) and len(columns) > 1)
-        self.notices.value = "\n".join(notices(results)) if results else ""
+        self.notices.value = "\n\n".join(_remarks(results)) if results else ""
 
     def group_by(self, rule: str, group_column: str | None = None) -> None:
         groups = Path(rule).absolute() if is_sheet(rule) else rule
@@ -144,3 +144,13 @@ class PublishTab:
             0
         ]:
             self.export_figure(Path(name if Path(name).suffix else f"{name}.png"))
+
+
+def _remarks(results: Results) -> Iterator[str]:
+    yield from notices(results)
+    readings = [result.record.reading for result in results.counted if result.record]
+    if readings and not any(reading["size_from"] for reading in readings):
+        yield (
+            "Areas are in pixels. For cm² or µm², type the pixel size under Image in the dock that "
+            "you came from, and run again."
+        )

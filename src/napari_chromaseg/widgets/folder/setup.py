@@ -43,7 +43,7 @@ class Setup:
         )
         self.same_size = CheckBox(
             value=True,
-            text="Use the pixel size that I typed for all",
+            text="My typed pixel size holds for all",
             tooltip="It holds for every image whose file states no size, or the same wrong one",
         )
         self.outlines = Choice(tooltip="Also write each image's objects and regions as outlines")
@@ -68,10 +68,6 @@ class Setup:
         for line in (self.images, self.results):
             line.native.editingFinished.connect(self.folders_changed.emit)
         self.bit_depth.changed.connect(self._project.set_bit_depth)
-
-    @property
-    def uses_project_model(self) -> bool:
-        return self._methods[self.method.value] is None
 
     def use(self, title: str, prepare: Prepare | None) -> None:
         title = title if prepare else _PAINTED

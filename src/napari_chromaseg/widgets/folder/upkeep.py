@@ -7,13 +7,13 @@ from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from qtpy.QtCore import QObject, Qt, QTimer, Signal
+from qtpy.QtCore import QObject, Qt, Signal
 
 from ...batch import reviewing
 from ...batch.results import Result, Results
 from ...images.image import Image
 from ...project.review import key_of
-from ..jobs import explained
+from ..jobs import explained, single_shot
 
 _QUIET_MILLISECONDS = 800  # a quick series of decisions rewrites the tables once
 
@@ -39,9 +39,7 @@ class Upkeep(QObject):
         self._results: Results | None = None
         self._touched: set[Result] = set()
         self._with_objects = False
-        self._soon = QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self.flush)
+        self._soon = single_shot(self, self.flush)
         self._ended.connect(self._on_ended, Qt.ConnectionType.QueuedConnection)
 
     @property

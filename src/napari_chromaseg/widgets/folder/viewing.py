@@ -9,8 +9,8 @@ from napari import Viewer
 from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
 from psygnal import Signal
-from qtpy.QtCore import QTimer
 
+from ...batch.drawing import CHANNEL_COLOURS
 from ...batch.methods import foreground
 from ...batch.results import Result
 from ...defaults import MAX_DISPLAYED_PLANE
@@ -18,10 +18,10 @@ from ...errors import InputError
 from ...images.axes import CHANNEL, SPACE
 from ...images.image import Image, reordered
 from ...io.reading import open_image
+from ..jobs import single_shot
 from ..layers.colours import class_colormap
 from ..layers.notes import notes_on
 
-_CHANNEL_COLOURS = ("blue", "green", "magenta", "yellow", "cyan", "red")  # as in the thumbnails
 _SETTLED_MILLISECONDS = 300
 _OUTLINED_UP_TO = 2048  # pixels a side; napari draws larger outlines slowly
 _SIDE_PER_LINE_PIXEL = 700
@@ -70,9 +70,7 @@ class ResultView:
         self._hidden: list[Layer] = []
         self._active: Layer | None = None  # before the review
         self._written: np.ndarray | None = None  # the mask as it is on disk
-        self._settled = QTimer()
-        self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self.read_edits)
+        self._settled = single_shot(None, self.read_edits)
         viewer.layers.events.removed.connect(self._on_removed)
 
     @property
@@ -154,7 +152,7 @@ class ResultView:
     def _add_layers(self, new: Opened, place: dict[str, Any]) -> None:
         is_rgb = new.pictures[0].ndim > len(new.image.label_axes)
         for number, (data, name) in enumerate(zip(new.pictures, _names(new), strict=True)):
-            colour = _CHANNEL_COLOURS[number % len(_CHANNEL_COLOURS)]
+            colour = CHANNEL_COLOURS[number % len(CHANNEL_COLOURS)]
             style = {"colormap": colour, "blending": "additive"} if new.pictures[1:] else {}
             self._pictures.append(ImageLayer(data, rgb=is_rgb, name=name, **style, **place))
         if new.mask is not None:
@@ -174,6 +172,7 @@ class ResultView:
                 layer.reset_contrast_limits_range()
                 layer.reset_contrast_limits()
         if self.mask_layer is not None:
+            self.mask_layer.mode = "pan_zoom"  # or a drag to look around would change the mask
             self.mask_layer.data = new.mask
             self.mask_layer._reset_history()  # or undo would write into another image's mask
             self._style_mask(self.mask_layer, new)

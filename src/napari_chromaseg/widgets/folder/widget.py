@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from napari import Viewer
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QSizePolicy, QTabWidget
 
 from ...batch.methods import model_method
 from ...batch.options import BatchOptions
@@ -31,7 +31,13 @@ from .upkeep import Upkeep
 _FILLING_MILLISECONDS = 500
 _MOST_NAMED = 2
 _PAINTED_METHODS = ("classifier", "hybrid")
-_ADVICE = "Choose a folder of images, and click Run on folder."
+_ADVICE = "Choose a folder of images, and click Run on folder. Its subfolders become groups."
+_TABS = {
+    "Review": "Click a thumbnail to see its mask. The most doubtful come first.",
+    "Check": "Say what is at 100 to 200 spots, and learn how far the number is from the truth.",
+    "Publish": "The report has the plots, the check and a methods paragraph.",
+    "Settings": "A change here counts from the next Run on folder.",
+}
 _OUT_OF_DATE = "Your work has changed since these results. Click Run on folder to update them."
 
 
@@ -58,8 +64,8 @@ class FolderWidget(BaseWidget):
         )
         self.tabs = QTabWidget()
         self.tabs.setStyleSheet("QTabWidget::pane { border: 0; padding-top: 4px }")
-        pages = self.review.form, self.check, self.publish.form, self.setup.form
-        for page, name in zip(pages, ("Review", "Check", "Publish", "Settings"), strict=True):
+        self._pages = self.review.form, self.check, self.publish.form, self.setup.form
+        for page, name in zip(self._pages, _TABS, strict=True):
             self.tabs.addTab(page.native, name)
         self._top = column(
             self.setup.images_row, self.setup.bit_depth_row, self.run_button, self.headline
@@ -76,8 +82,10 @@ class FolderWidget(BaseWidget):
         self.upkeep.failed.connect(self.status.warn)
         self.check.asking.connect(self._make_room)
         self.tabs.currentChanged.connect(self._make_room)
+        self.tabs.currentChanged.connect(self._on_tab_changed)
         self.upkeep.outdated.connect(self.check.outdate)
         self.project.changed.connect(self._on_project_changed)
+        self._make_room(None)
         self._on_project_changed(OPENED)
 
     @property
@@ -195,7 +203,7 @@ class FolderWidget(BaseWidget):
         elif self._is_out_of_date:
             self.status.say(_OUT_OF_DATE)
         else:
-            self.status.say("Click a thumbnail to see its mask. The most doubtful come first.")
+            self.status.say(list(_TABS.values())[self.tabs.currentIndex()])
 
     def _show_progress(self) -> None:
         if self._started:
@@ -233,10 +241,21 @@ class FolderWidget(BaseWidget):
         else:
             self.status.say(f"{text} Click a thumbnail: the most doubtful come first.")
 
+    def _on_tab_changed(self, _index: int) -> None:
+        if not self._is_asking:
+            self._advise()
+
+    @property
+    def _is_asking(self) -> bool:
+        return self.check.spot is not None and self.tabs.currentWidget() is self.check.native
+
     def _make_room(self, _change: object) -> None:
-        """A spot needs all of it."""
-        is_asking = self.check.spot is not None and self.tabs.currentWidget() is self.check.native
-        self._top.native.setHidden(is_asking)
+        """A spot needs all of it. Qt would make each tab as large as the largest."""
+        self._top.native.setHidden(self._is_asking)
+        for page in self._pages:
+            is_current = page.native is self.tabs.currentWidget()
+            policy = QSizePolicy.Policy.Preferred if is_current else QSizePolicy.Policy.Ignored
+            page.native.setSizePolicy(policy, policy)
 
     def _on_project_changed(self, topic: str) -> None:
         if topic == OPENED:

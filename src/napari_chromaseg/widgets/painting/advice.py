@@ -40,7 +40,7 @@ def improve(can_paint: bool, is_learnt_from: bool, is_painted: bool, is_preview:
         return "The model ignores these strokes. To train on them, tick the image under Learn from."
     if not is_painted:
         return "Nothing is painted, so the last model was applied. New strokes train a new one."
-    return "Paint where the mask is wrong, or click Paint here next. When it is right, save it."
+    return "Paint where the mask is wrong, or click Paint here next. Once it is right, click Next."
 
 
 def no_recovery(workspace: Workspace) -> str | None:

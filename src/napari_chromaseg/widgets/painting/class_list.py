@@ -45,7 +45,7 @@ class ClassList(QTableWidget):
         rows.setDefaultSectionSize(ROW_HEIGHT)
         columns.resizeSection(_COLOUR, ROW_HEIGHT + 2)
         columns.setSectionResizeMode(_NAME, QHeaderView.ResizeMode.Stretch)
-        for column, widest in ((_SHARE, "100.0%    "), (_COUNT, "0,000,000 px   ")):
+        for column, widest in ((_SHARE, "100.0%    "), (_COUNT, "000,000 painted   ")):
             columns.resizeSection(column, self.fontMetrics().horizontalAdvance(widest))
         self.cellClicked.connect(lambda row, _: self.chosen.emit(self.ids[row]))
         self.cellDoubleClicked.connect(self._on_double_click)
@@ -68,7 +68,7 @@ class ClassList(QTableWidget):
             for row, (class_id, name) in enumerate(classes.names.items()):
                 count = counts.get(class_id)
                 self._cell(row, _NAME).setText(name)
-                self._cell(row, _COUNT).setText(f"{count:,} px" if count else "not painted")
+                self._cell(row, _COUNT).setText(f"{count:,} painted" if count else "not painted")
                 if classes != before:
                     self._cell(row, _COLOUR).setIcon(_swatch(classes.colour(class_id)))
         self.show_shares(self._shares)
@@ -111,7 +111,7 @@ class ClassList(QTableWidget):
             self._cell(row, _COLOUR).setToolTip(f"Label {class_id}. Double-click to recolour.")
             self._cell(row, _SHARE).setToolTip("Its share of this image, by the mask")
             self._cell(row, _SHARE).setFont(bold)
-            self._cell(row, _COUNT).setToolTip("How much of it you have painted")
+            self._cell(row, _COUNT).setToolTip("How many pixels of it you have painted")
             for column in (_SHARE, _COUNT):
                 self._cell(row, column).setTextAlignment(
                     Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter

@@ -9,6 +9,7 @@ from ...learning.classifier import PixelClassifier
 from ...project.files import load_project
 from ...project.project import Project
 from ...project.recovery import LeftWork
+from ...project.review import Review
 from ..base import BaseWidget
 
 if TYPE_CHECKING:
@@ -86,11 +87,12 @@ def _show_project(
         notes.append("Those strokes stay in the project, but cannot train the model.")
     notes += [f"'{name}' has changed since it was painted on." for name in restorer.changed]
     is_problem = bool(notes)
-    notes.append(
-        "Your earlier work can be restored below."
-        if is_work_left
-        else "Click a class to go on painting."
-    )
+    if is_work_left:
+        notes.append("Your earlier work can be restored below.")
+    elif Review.key in own.part_states():
+        notes.append("Click a class to go on painting, or Next: Folder for your review and check.")
+    else:
+        notes.append("Click a class to go on painting.")
     widget.loop.remark(" ".join([text, *notes]), is_problem)
 
 

@@ -214,8 +214,8 @@ class PaintingWidget(BaseWidget):
             self.recovery_offer,
             self.picker,
             self.strokes,
-            self._start_button,
             self.classes,
+            self._start_button,  # below the list, which must not move when this goes
             row(self._segment_button, self.live),
             row(guide, self.border_fill.box),
             self.deep,

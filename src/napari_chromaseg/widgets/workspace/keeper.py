@@ -15,6 +15,7 @@ from ...errors import InputError
 from ...project.files import SUFFIX, save_project
 from ...project.project import Project
 from ...project.recovery import Recovery
+from ...project.review import Review
 from ...project.training import current_model, needs_training
 from ..jobs import explained
 
@@ -40,6 +41,7 @@ class Keeper(QObject):
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="chromaseg-save")
         self._pending: dict[Future[Any], Callable[[], object]] = {}
         self._finished.connect(self._report, Qt.ConnectionType.QueuedConnection)
+        self._is_discarded = False  # once the window has closed: napari may yet be told to stay
         self._window: QWidget | None = None
         if hasattr(viewer, "window"):
             self._window = viewer.window.main_menu.window()
@@ -110,6 +112,7 @@ class Keeper(QObject):
             # A script's `viewer.close()` has closed the canvas by now, and is never kept waiting.
             canvas = window.findChild(QtViewer)
             is_by_user = canvas is not None and canvas.isVisible()
+            self._is_discarded = False
             if is_by_user and not self._may_close():
                 event.ignore()
                 return True
@@ -131,8 +134,7 @@ class Keeper(QObject):
             _Button.Save,
         )
         if answer == _Button.Discard:
-            self._project.mark_saved(self._project.revision)
-            self.recovery.refresh()
+            self._is_discarded = True
             return True
         try:
             path = answer == _Button.Save and (self._project.path or self.ask_where("project"))
@@ -144,6 +146,9 @@ class Keeper(QObject):
     def _finish_writing(self) -> None:
         self._read_layers(None)
         wait(list(self._pending))
+        if self._is_discarded:
+            self._project.mark_saved(self._project.revision)
+            self.recovery.refresh()
         self.recovery.flush()
 
     def _close(self) -> None:
@@ -156,6 +161,8 @@ class Keeper(QObject):
 
     def _folder(self) -> Path:
         files = [path for image in self._project.images for path in image.paths]
+        if not self._project.path and (folder := self._project.get(Review).images):
+            return folder
         known = self._project.path or next(iter(files), None)
         return known.parent if known else Path.cwd()
 
