@@ -197,3 +197,26 @@ def test_any_method_can_be_reviewed(
     assert_array_equal(choose(dock, settle, "dry/b.png").data, expected(photo, photo[::-1]))
     click(dock, "Add strokes")
     assert "Only a painted model" in dock.status.text
+
+
+def test_hand_edits_of_a_palette_mask_outlast_new_masks_and_reach_the_run(
+    viewer, open_widget, go_to_folder, photos, click, settle
+):
+    viewer.open(photos / "dry/a.png")
+    widget = open_widget(viewer, "K-means")
+    click(widget, "Find clusters")
+    widget.classes.swatches.clicked.emit(0)
+    settle(widget)
+    mask = viewer.layers["a K-means classes"]
+    before = mask.data.copy()
+    mask.data_setitem((np.arange(9), np.arange(9)), 3 - before[0, 0])
+    edited = mask.data.copy()
+    widget.workspace.read_layers()
+    save_project(photos / "p.chromaseg", widget.project)
+    viewer.layers.remove(mask)
+    widget.workspace.open(load_project(photos / "p.chromaseg"))
+    click(widget, "Find clusters")
+    assert_array_equal(viewer.layers["a K-means classes"].data, edited)
+    click(go_to_folder(widget), "Run on folder")
+    assert_array_equal(cs.read_labels(photos / "chromaseg-results/dry/a.tif"), edited)
+    assert (edited != before).any() and not any(i.is_edited for i in widget.project.images)

@@ -190,7 +190,7 @@ def test_the_ruler_sets_the_pixel_size(widget, click, settle):
 
 def test_the_histogram_filters_sorts_and_selects(widget, qtbot, click, settle, saved_as):
     panel = widget.measures
-    panel.toggle.native.click()
+    panel.unfold()
     panel.measure.value = "mean_intensity"
     plot = panel.histogram
     qtbot.mousePress(plot, Qt.MouseButton.LeftButton, pos=QPoint(round(plot.x_of(0)), 40))

@@ -7,9 +7,10 @@ import numpy as np
 _STRETCH = (0.002, 0.998)  # the quantiles that become black and full brightness
 _MOST_SAMPLED = 2**16
 _TINT = 0.4
-# Blue, green, magenta, yellow, cyan and red, in turn, for channels that are not a photo's.
-_CHANNEL_COLOURS = np.array(
-    [(0.15, 0.35, 1), (0, 1, 0), (1, 0, 1), (1, 1, 0), (0, 1, 1), (1, 0, 0)], np.float32
+# In turn, for channels that are not a photo's: on screen, and in pictures.
+CHANNEL_COLOURS = ("magenta", "green", "cyan", "yellow", "red", "blue")
+_CHANNEL_RGB = np.array(
+    [(1, 0, 1), (0, 1, 0), (0, 1, 1), (1, 1, 0), (1, 0, 0), (0.15, 0.35, 1)], np.float32
 )
 
 
@@ -20,7 +21,7 @@ def as_rgb(values: np.ndarray, is_photo: bool) -> np.ndarray:
     stretched = np.stack([_stretched(channel) for channel in values], axis=-1)
     if len(values) == 1:
         return np.repeat(stretched.astype(np.uint8), 3, axis=-1)
-    colours = _CHANNEL_COLOURS[np.arange(len(values)) % len(_CHANNEL_COLOURS)]
+    colours = _CHANNEL_RGB[np.arange(len(values)) % len(_CHANNEL_RGB)]
     mixed: np.ndarray = np.einsum("yxc,cr->yxr", stretched, colours)
     return mixed.clip(0, 255).astype(np.uint8)
 

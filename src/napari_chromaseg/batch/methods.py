@@ -14,6 +14,8 @@ from ..project.classes import Classes
 if TYPE_CHECKING:
     from ..palettes.palette import PaletteModel
 
+COLOUR_CLASSES = "class of each colour"  # in `Method.about`, if a palette was grouped into classes
+
 
 class Method(NamedTuple):
     """`plan` is called from several threads at once, so it must change nothing."""
@@ -85,7 +87,7 @@ def classes_method(
         model.signature.fits,
         model,
         Classes(dict(names), dict(colours or {})).only(names),
-        _about(model) | {"class of each colour": list(map(int, classes))},
+        _about(model) | {COLOUR_CLASSES: list(map(int, classes))},
     )
 
 

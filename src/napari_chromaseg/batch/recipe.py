@@ -19,7 +19,8 @@ from ..io.tables import Row
 from ..project.image import PixelSize, ProjectImage
 from ..project.project import Project
 from ..project.review import Review, key_of
-from .methods import Method, foreground
+from ..project.set_aside import PaletteEdits
+from .methods import COLOUR_CLASSES, Method, foreground
 from .options import BatchOptions
 from .records import Record, digest_of_values
 
@@ -100,8 +101,11 @@ class Recipe:
     def correcting(self, ref: ImageRef, level: int) -> ProjectImage | None:
         """The project's image, if its strokes and hand edits apply in this run."""
         own = self.own(ref)
-        is_corrected = own.is_painted or own.is_edited
-        return own if is_corrected and self.is_painted_model and own.level == level else None
+        if not self.is_painted_model:
+            edits = self.project.get(PaletteEdits).marks.get((own.id, self.method.kind))
+            is_grouped = COLOUR_CLASSES in (self.method.about or {})
+            own = replace(own, strokes=None, edits=edits if is_grouped else None)
+        return own if (own.is_painted or own.is_edited) and own.level == level else None
 
     def plan(self, image: Image, strokes: "Strokes | None") -> tuple[TiledResult, dict[int, str]]:
         if strokes is None or self.method.classes is None:

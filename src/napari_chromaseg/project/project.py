@@ -20,6 +20,7 @@ from .classes import Classes
 from .edits import overlaid, selected
 from .image import PixelSize, ProjectImage
 from .parts import Part
+from .set_aside import RemovedStrokes
 
 AnyPart = TypeVar("AnyPart", bound=Part)
 
@@ -154,12 +155,26 @@ class Project:
         self.set_classes(classes)
 
     def remove_class(self, class_id: int) -> None:
-        """Erase its strokes. Its name is kept aside, in case they are brought back."""
+        """Erase its strokes. They and its name are kept aside, for `restore_class`."""
+        removed = self.get(RemovedStrokes)
         for image in self.images:
             if image.strokes and image.classes is None:
-                kept = selected(image.strokes, image.strokes.ids != class_id)
-                self.update(image.id, strokes=kept)
+                is_erased = image.strokes.ids == class_id
+                removed = removed.with_marks(image.id, class_id, selected(image.strokes, is_erased))
+                self.update(image.id, strokes=selected(image.strokes, ~is_erased))
+        if removed.marks:
+            self.put(removed)
         self.set_classes(self.classes.without(class_id))
+
+    def restore_class(self, class_id: int) -> None:
+        """Bring a removed class back, with its strokes wherever none have been painted since."""
+        self.set_classes(self.classes.named(class_id, self.classes.name(class_id)))
+        for image in self.images:
+            removed = self.get(RemovedStrokes)
+            kept, now = removed.marks.get((image.id, class_id)), image.strokes
+            if kept and image.classes is None and image.fits(kept.shape):
+                self.put(removed.with_marks(image.id, class_id, None))
+                self.update(image.id, strokes=overlaid(kept, now) if now else kept)
 
     def classes_of(self, image: ProjectImage) -> Classes:
         return image.classes or self.classes

@@ -64,7 +64,7 @@ class BaseWidget(Container):
         """Lay out the controls, from top to bottom."""
         for part in parts:
             if isinstance(part, Folded):
-                part.toggle.changed.connect(lambda _=None, part=part: self.reveal(part))
+                part.toggled.connect(lambda _, part=part: self.reveal(part))
         self._form.append(column(*parts))
         self._form.native.layout().addStretch()
         leave_wheel_to_the_form(self._form.native)

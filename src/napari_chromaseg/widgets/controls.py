@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from magicgui.widgets import ComboBox, Container, Label, PushButton, Widget
+from magicgui.widgets import ComboBox, Container, Label, Widget
 from napari import Viewer
 from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
+from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import (
+    QWIDGETSIZE_MAX,
     QAbstractItemView,
     QAbstractSpinBox,
     QCheckBox,
@@ -18,7 +20,7 @@ from qtpy.QtWidgets import (
     QTabBar,
     QWidget,
 )
-from superqt import QLargeIntSpinBox
+from superqt import QCollapsible, QLargeIntSpinBox
 
 from ..defaults import MAX_SEED, SEED
 
@@ -121,23 +123,40 @@ class Folded(Container):
     """A section that stays folded away until its title is clicked."""
 
     def __init__(self, title: str, *parts: Widget | QWidget) -> None:
-        self._title = title
-        self.toggle = PushButton()
-        self.toggle.native.setStyleSheet("text-align: left; background: none; padding-left: 0")
+        super().__init__(labels=False)
         self.content = column(*parts)
         self.content.margins = (10, 0, 0, 4)
-        super().__init__(widgets=[self.toggle, self.content], labels=False)
+        self._section = section = QCollapsible(title)
+        self.toggled = section.toggled
+        section.setDuration(0)
+        section.layout().setContentsMargins(0, 0, 0, 0)
+        section.layout().setSpacing(4)
+        section.content().hide()
+        section.setContent(self.content.native)
+        button = section.toggleButton()
+        button.setPalette(QPalette(QColor("gray"), *[QColor("gray")] * 8))  # for either theme
+        section.setCollapsedIcon("▶")
+        section.setExpandedIcon("▼")
+        button.setStyleSheet("text-align: left; background: none; padding-left: 0")
+        self.native.layout().addWidget(section)
         _tighten(self)
-        self.toggle.changed.connect(lambda: self.unfold(self.content.native.isHidden()))
+        self.toggled.connect(self._free_height)
         self.unfold(False)
 
+    @property
+    def is_unfolded(self) -> bool:
+        return self._section.isExpanded()
+
     def retitle(self, title: str) -> None:
-        self._title = title
-        self.unfold(not self.content.native.isHidden())
+        self._section.setText(title)
 
     def unfold(self, unfolded: bool = True) -> None:
-        self.content.native.setHidden(not unfolded)
-        self.toggle.text = f"{'▾' if unfolded else '▸'} {self._title}"
+        (self._section.expand if unfolded else self._section.collapse)(animate=False)
+
+    def _free_height(self, is_unfolded: bool) -> None:
+        """superqt fixes it on opening, but our text wraps and our tables grow."""
+        self.content.native.setMaximumHeight(QWIDGETSIZE_MAX)
+        self.content.native.setHidden(not is_unfolded)
 
 
 class Choice(ComboBox):

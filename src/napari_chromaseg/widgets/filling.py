@@ -46,6 +46,7 @@ class Display:
     plane: int | None = None
     keeps_channels: bool = False
     keeps_edits: bool = False  # painting on it goes into the project, and outlasts new results
+    palette: str | None = None  # whose edits those are, if not the painted model's
 
 
 class Task:
@@ -203,7 +204,7 @@ class Filler:
             fits = layer is not None and _holds(layer, shape, task.plan.dtype)
             # Old values may stay in view until they are replaced, but only if all will be.
             if layer is not None and fits and (task.has_layers or self._everything):
-                edits = self._hand_edits(source, layer) if display.keeps_edits else None
+                edits = self._hand_edits(source, layer, display) if display.keeps_edits else None
                 with output.editing(layer) as data:
                     write = edits.write if edits else data.__setitem__
                     _paste(write, source, task.plan, display, pieces)
@@ -215,7 +216,7 @@ class Filler:
                 _paste(data.__setitem__, source, task.plan, display, pieces)
                 layer = self._show(source, display, data, state, display.style)
                 if display.keeps_edits:
-                    self._hand_edits(source, layer)
+                    self._hand_edits(source, layer, display)
         task.has_layers = True
         return True
 
@@ -239,12 +240,14 @@ class Filler:
         name, output = f"{source.name} {display.name}", output_of(source.layer, display.role)
         return output.show(self._viewer, display.kind, data, name, placement, caveat=state, **style)
 
-    def _hand_edits(self, source: Source, layer: Layer) -> HandEdits:
+    def _hand_edits(self, source: Source, layer: Layer, display: Display) -> HandEdits:
         edits, workspace = notes_on(layer).hand_edits, workspace_of(self._viewer)
         image = workspace.find(source) or workspace.image_for(source)
         if edits and edits.image_id == image.id:
             return edits
-        return HandEdits(workspace.project, image.id, layer, shape=source.label_shape)
+        return HandEdits(
+            workspace.project, image.id, layer, shape=source.label_shape, palette=display.palette
+        )
 
     def _intact_source(self) -> Source | None:
         source = self._source

@@ -6,7 +6,8 @@ import shutil
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from qtpy.QtWidgets import QMessageBox
+from qtpy.QtGui import QCloseEvent
+from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 import napari_chromaseg as cs
 from napari_chromaseg.batch.run import segment_files
@@ -278,3 +279,46 @@ def test_layers_too_large_to_hold_densely_keep_strokes_and_edits(
     assert (mask.data[4, 50, 10], mask.data[4, 30, 75]) == (2, 3)
     assert_array_equal(widget.strokes.image.edits.indices, edited)
     assert_array_equal(widget.strokes.image.strokes.dense(), strokes.data[:])
+
+
+@pytest.mark.parametrize("is_undone", [True, False])
+def test_a_removed_class_returns_to_closed_images_too(
+    widget, viewer, photos, paint_photo, click, settle, tmp_path, is_undone
+):
+    closed = paint_photo(widget, photos[0]).data.copy()
+    shown = paint_photo(widget, photos[1])
+    for name in ("a strokes", "a"):
+        viewer.layers.remove(name)
+    widget.classes.paint_with(2)
+    click(widget, "Remove")
+    widget.save_project(tmp_path / "p.chromaseg")
+    settle(widget)
+    assert 2 in closed and 2 not in strokes_in(tmp_path / "p.chromaseg")["a.png"]
+    if is_undone:
+        shown.undo()
+        settle(widget)
+    else:
+        widget.open_project(tmp_path / "p.chromaseg")
+        settle(widget)
+        click(widget, "Restore class")
+    widget.save_project(tmp_path / "p.chromaseg")
+    settle(widget)
+    assert_array_equal(strokes_in(tmp_path / "p.chromaseg")["a.png"], closed)
+
+
+@pytest.mark.parametrize("choice", ["Save", "Discard"])
+def test_the_answer_on_closing_holds_only_once_the_window_has_closed(
+    shown_viewer, open_widget, photos, paint_photo, monkeypatch, tmp_path, choice
+):
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton[choice])
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "p"), ""))
+    widget = open_widget(shown_viewer, "Pixel Classifier")
+    painted, window = paint_photo(widget, photos[0]).data.copy(), widget.native.window()
+    click_on_cross = QCloseEvent()
+    click_on_cross.spontaneous = lambda: True  # napari then asks too, and may be told to stay
+    widget.workspace.keeper.eventFilter(window, click_on_cross)
+    assert len(list(recovery_folder().glob("*.chromaseg"))) == (choice == "Discard")
+    window.hide()
+    assert not list(recovery_folder().glob("*.chromaseg"))
+    if choice == "Save":
+        assert_array_equal(strokes_in(tmp_path / "p.chromaseg")["a.png"], painted)

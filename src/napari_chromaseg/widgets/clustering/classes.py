@@ -101,7 +101,8 @@ class ClassesPanel(Container):
         source, model, classes = self.clusters.source, self.clusters.model, list(self.classes)
         image = source.image()
         style = {"colormap": class_colormap({_BACKGROUND: "transparent"}), "opacity": 0.6}
-        display = Display(self._role, f"{self._host.method} classes", style=style)
+        name = f"{self._host.method} classes"
+        display = Display(self._role, name, style=style, keeps_edits=True, palette=model.kind)
         self._jobs.cancel()
         output_of(source.layer, self._role).outdate()
         self._filler.start(

@@ -10,6 +10,7 @@ from ...images.axes import Shape
 from ...images.tiles import Index
 from ...project.edits import Edits, nothing, overlaid, selected
 from ...project.project import EDITS, Project
+from ...project.set_aside import PaletteEdits
 from ..jobs import single_shot
 from .arrays import copy_of, edits_in, put_values, values_at
 from .notes import notes_on
@@ -19,7 +20,8 @@ class HandEdits:
     """Keeps a mask layer and the edits of its image in step, through painting and undo.
 
     `unedited` is the mask without edits; by default, what the layer holds now. `shape` is that of
-    the image's labels, if the layer has a further axis of length 1.
+    the image's labels, if the layer has a further axis of length 1. `palette` is the kind of
+    palette that made the mask, if the painted model did not.
     """
 
     def __init__(
@@ -29,10 +31,11 @@ class HandEdits:
         layer: Layer,
         unedited: Any = None,
         shape: Shape | None = None,
+        palette: str | None = None,
     ) -> None:
         if earlier := notes_on(layer).hand_edits:
             earlier.detach()
-        self.image_id = image_id
+        self.image_id, self._palette = image_id, palette
         self._project, self._layer = project, layer
         self._unedited = copy_of(layer.data if unedited is None else unedited)
         self._shape = shape or tuple(layer.data.shape)
@@ -70,7 +73,7 @@ class HandEdits:
         )
         self._shown = overlaid(edits_in(data, self._unedited), standing)
         if self._shown != before:
-            self._project.update(self.image_id, edits=replace(self._shown, shape=self._shape))
+            self._store(replace(self._shown, shape=self._shape))
 
     def write(self, index: Index, values: np.ndarray) -> None:
         """Put a piece of a new mask in the layer's array, under the edits."""
@@ -86,17 +89,29 @@ class HandEdits:
             event.disconnect(self.expect_change)
         self._layer.events.set_data.disconnect(self._on_redrawn)
 
+    def _store(self, edits: Edits) -> None:
+        project = self._project
+        if self._palette:
+            project.put(project.get(PaletteEdits).with_marks(self.image_id, self._palette, edits))
+        else:
+            project.update(self.image_id, edits=edits)
+
+    def _stored(self) -> Edits | None:
+        if self._palette:
+            return self._project.get(PaletteEdits).marks.get((self.image_id, self._palette))
+        image = self._project.image(self.image_id)
+        return image.edits if image else None
+
     def _on_redrawn(self, _event: object) -> None:
         """Undo and redo send nothing else."""
         if self._was_painted:
             self.expect_change()
 
     def _on_project_changed(self, topic: str) -> None:
-        image = self._project.image(self.image_id)
-        if topic != EDITS or image is None or not self.fits:
+        if topic not in (EDITS, PaletteEdits.key) or not self.fits:
             return
-        data, before = self._layer.data, self._shown
-        edits = image.edits if image.edits and image.edits.shape == self._shape else None
+        data, before, stored = self._layer.data, self._shown, self._stored()
+        edits = stored if stored and stored.shape == self._shape else None
         self._shown = replace(edits, shape=before.shape) if edits else nothing(Edits, before.shape)
         if self._shown != before:
             put_values(data, before.indices, values_at(self._unedited, before.indices))

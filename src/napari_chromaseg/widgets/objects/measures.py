@@ -65,7 +65,7 @@ class MeasuresPanel(Folded):
             box.editingFinished.connect(self._on_typed)
         for signal in (self.measure.changed, self.colour.changed):
             signal.connect(self._on_measure_chosen)
-        self.toggle.changed.connect(self._refresh)
+        self.toggled.connect(lambda _: self._refresh())
         census.updated.connect(self._refresh)
         census.selection_changed.connect(self._show_selection)
 
@@ -85,7 +85,7 @@ class MeasuresPanel(Folded):
         self._filters.value = f"Kept: {'; '.join(map(described, filters))}."
         self._filters.native.setVisible(bool(filters))
         self.table.setVisible(found is not None)
-        if found is None or self.content.native.isHidden():
+        if found is None or not self.is_unfolded:
             return
         names, scale = measure_columns(found.candidates), found.scene.scale
         units = {name: f" ({unit})" if (unit := unit_of(name, scale)) else "" for name in names}
@@ -108,7 +108,7 @@ class MeasuresPanel(Folded):
 
     def _show_selection(self) -> None:
         found = self._census.found
-        if found is None or self.content.native.isHidden():
+        if found is None or not self.is_unfolded:
             return
         rows = np.flatnonzero(found.table["label"] == self._census.selected)
         self.histogram.mark(found.table[self.measure.value].iloc[rows[0]] if len(rows) else None)

@@ -12,9 +12,10 @@ from psygnal import Signal
 from ...defaults import MAX_CLASSES
 from ...errors import InputError
 from ...project.classes import Classes
-from ...project.project import CLASSES, OPENED
+from ...project.project import CLASSES, OPENED, STROKES
 from ..base import BaseWidget
 from ..controls import column, heading, row
+from ..jobs import single_shot
 from .class_list import ClassList
 from .strokes_panel import StrokesPanel
 
@@ -39,6 +40,7 @@ class ClassPanel(Container):
             labels=False,
         )
         self.margins = (0, 0, 0, 0)
+        self._restore_soon = single_shot(self.native, self._restore_undone)
         self.list.chosen.connect(self._on_chosen)
         self.list.renamed.connect(self._on_renamed)
         self.list.recoloured.connect(self._on_recoloured)
@@ -70,6 +72,14 @@ class ClassPanel(Container):
         layer.selected_label = class_id
         self._show_brush()
 
+    def restore_last(self) -> None:
+        """Bring back the class that was removed last, with its strokes on every image."""
+        if (class_id := next(reversed(self.classes.removed), None)) is None:
+            raise InputError("No class has been removed.")
+        self._host.workspace.strokes.read_all()
+        self._project.restore_class(class_id)
+        self.remarked.emit(f"'{self.classes.name(class_id)}' is back.")
+
     def _show_brush(self, _event: object = None) -> None:
         if (layer := self._strokes.layer) is not None:
             self.list.select(layer.selected_label)
@@ -88,6 +98,14 @@ class ClassPanel(Container):
     def _on_project_changed(self, topic: str) -> None:
         if topic in (CLASSES, OPENED):
             self.refresh(self.counts)
+        elif topic == STROKES and self.classes.removed:
+            self._restore_soon.start()
+
+    def _restore_undone(self) -> None:
+        """Undo brings a class back on one layer. The other images follow, closed ones too."""
+        own = [i.strokes for i in self._project.images if i.strokes and i.classes is None]
+        for class_id in self.classes.removed.keys() & {c for s in own for c in s.counts()}:
+            self._project.restore_class(class_id)
 
     def _free_id(self, taken: Collection[int]) -> int:
         """Not that of a removed class, whose strokes undo may yet bring back."""
@@ -114,7 +132,7 @@ class ClassPanel(Container):
         self.counts.pop(class_id, None)
         self._project.remove_class(class_id)
         self.paint_with(self.list.ids[0])
-        self.remarked.emit(f"Removed '{name}'. Ctrl+Z on a strokes layer brings it back.")
+        self.remarked.emit(f"Removed '{name}'. Ctrl+Z, or Advanced > Restore class, undoes that.")
 
     def _selected(self) -> int:
         if self.list.selected is None:

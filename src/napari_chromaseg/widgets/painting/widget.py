@@ -204,6 +204,7 @@ class PaintingWidget(BaseWidget):
             labelled("Seed", self.seed),
             self.button("Deep weights from a folder…", self._install_weights, "For use offline"),
             self.button("Save model only…", self.save_model, "A small file with no strokes"),
+            self.button("Restore class", self.classes.restore_last, "The one removed last"),
             self.button("Drop hand edits", self._drop_edits, "Those on this image's mask"),
             self.button("Remove image…", self.remove_image, "Take it out of the project"),
         )
