@@ -33,28 +33,36 @@ def test_gui_opens_a_stack_with_its_channels_and_voxel_size(viewer, settle, monk
     widget.stop()
 
 
-def test_the_demo_segments_and_scores_under_numbas_fallback_threading():
+def test_the_demo_segments_and_scores_under_numbas_fallback_threading(tmp_path):
     script = """
-import napari, numpy
+import sys, pathlib, napari, numpy
 from qtpy.QtTest import QTest
 from napari_chromaseg.widgets.launch import show_demo
 
 viewer = napari.Viewer()
 wide = napari.layers.Labels(numpy.ones((64, 64), "int32"))  # coloured by a parallel kernel
-show_demo(viewer)
+show_demo(viewer, pathlib.Path(sys.argv[1]))
 docks = viewer.window.dock_widgets
 while any(widget.busy for widget in docks.values()):
     wide.refresh()
     QTest.qWait(20)
     docks = viewer.window.dock_widgets
-print(docks["Evaluation (Chromaseg)"].status.text)
+for widget in docks.values():
+    print(widget.status.text)
+print("Unsaved:", widget.project.has_unsaved_work)
 """
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
     run = subprocess.run(
-        [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=300
+        [sys.executable, "-c", script, tmp_path],
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
     )
     assert run.returncode == 0, run.stderr
     assert "Scored 'Synthetic seedlings hybrid mask'" in run.stdout
+    assert "6 of 6 images are done" in run.stdout and "Unsaved: False" in run.stdout
+    assert "west" in (tmp_path / "chromaseg-results" / "report.html").read_text("utf-8")
 
 
 def test_closing_one_window_mid_run_leaves_the_program_running():

@@ -28,10 +28,10 @@ def demo(
         ),
     ] = None,
 ) -> None:
-    """Segment and score a bundled sample.
+    """Show the whole path on a bundled sample.
 
-    Opens it in napari. With no display, writes the masks and a picture to ./chromaseg-demo and
-    prints the scores.
+    In napari: a mask, its objects and scores, and a folder to review, check and publish. With no
+    display, writes the masks and a picture to ./chromaseg-demo and prints the scores.
     """
     if out is None and _has_display():
         _check_qt()

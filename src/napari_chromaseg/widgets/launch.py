@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import napari
 from napari import Viewer
@@ -11,6 +12,7 @@ from .base import open_dock
 from .layers.opening import layers_for_files
 from .layers.origins import PLUGIN
 from .painting.widget import ClassifierWidget, HybridWidget
+from .sample_data import write_seedling_photos
 
 
 def open_gui(paths: Sequence[Path]) -> None:
@@ -27,27 +29,36 @@ def open_gui(paths: Sequence[Path]) -> None:
 
 
 def open_demo() -> None:
-    show_demo(Viewer())
-    napari.run()
+    with TemporaryDirectory(prefix="chromaseg-demo-", ignore_cleanup_errors=True) as folder:
+        show_demo(Viewer(), Path(folder))
+        napari.run()
 
 
-def show_demo(viewer: Viewer) -> None:
-    """Segment the seedlings from their starter strokes, count them, and score the mask."""
+def show_demo(viewer: Viewer, folder: Path) -> None:
+    """Segment the seedlings, count and score them, and run on more photos, made in `folder`."""
     from .evaluation.widget import EvaluationWidget
     from .folder import FolderWidget
     from .objects.widget import ObjectsWidget
 
     viewer.open_sample(PLUGIN, "seedlings")
     hybrid = open_dock(viewer, HybridWidget, HybridWidget.title)
+    project = hybrid.project
 
     def go_on() -> None:
         hybrid.mask_finished.disconnect(go_on)
         objects = open_dock(viewer, ObjectsWidget, "Objects")
         with objects.reporting():
             objects.count_objects()
-        open_dock(viewer, FolderWidget, FolderWidget.title)
         evaluation = open_dock(viewer, EvaluationWidget, "Evaluation")
         with evaluation.reporting():
             evaluation.evaluate()
+        dock = open_dock(viewer, FolderWidget, FolderWidget.title)
+        dock.setup.images.value = str(folder)
+        dock.jobs.start(lambda: write_seedling_photos(folder), lambda _: run(dock))
+
+    def run(dock: FolderWidget) -> None:
+        dock.run()
+        project.mark_saved(project.revision)  # none of this is the user's work
+        hybrid.workspace.keeper.recovery.refresh()
 
     hybrid.mask_finished.connect(go_on)

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from ...io.tables import Row
+from ...measurement.region_maps import WHOLE_IMAGE
 from ...project.review import ACCEPTED, EXCLUDED
 from ..results import CORRECTED, FAILED, Results
 
+_MOST_NAMED = 5
 _FIGUEIREDO = (
     "R. Figueiredo, L. Schnitman and J. A. M. Felipe de Souza. Using Neural Network and K-means "
     "Cluster for Image Segmentation in Outdoor Scenes."
@@ -84,6 +87,28 @@ def _measurement(results: Results) -> Iterator[str]:
         if objects["smallest"]:
             steps.append(f"objects under {counted(objects['smallest'], 'pixel')} were dropped")
         yield "; ".join([f"Objects were counted in the class {name}", *steps]) + "."
+        yield from _sorting(objects["sorting"])
+    areas = [row for r in results.counted if r.record for row in r.record.tables.get("areas", [])]
+    if regions := {row.get("region", WHOLE_IMAGE) for row in areas} - {WHOLE_IMAGE}:
+        names = sorted(map(str, regions))
+        shown = _listed(names, "and") if len(names) <= _MOST_NAMED else f"{len(names):,} regions"
+        yield f"Measurements were made within drawn regions ({shown})."
+
+
+def _sorting(sorting: Row) -> Iterator[str]:
+    if filters := sorting["filters"]:
+        yield f"Only objects with {_listed(map(_limit, filters), 'and')} were kept."
+    if examples := sorting["examples"]:
+        kinds = _listed(dict.fromkeys(example["kind"] for example in examples))
+        yield f"A classifier taught by {counted(len(examples), 'example')} sorted them as {kinds}."
+    for rule in sorting["rules"]:
+        yield f"Objects with {_limit(rule['limit'])} were classed as {rule['kind']}."
+
+
+def _limit(limit: Row) -> str:
+    ends = {"at least": limit["low"], "at most": limit["high"]}
+    given = [f"{words} {value:.4g}" for words, value in ends.items() if value is not None]
+    return f"{limit['measure']} {' and '.join(given) or 'of any value'}"
 
 
 def _review(results: Results) -> Iterator[str]:
