@@ -40,6 +40,8 @@ _PARTS = {
     "review": ("review", "Review"),
     "spot_checks": ("answers", "Answers"),
     "colour_classes": ("colour_classes", "ColourClasses"),
+    "removed_strokes": ("set_aside", "RemovedStrokes"),
+    "palette_edits": ("set_aside", "PaletteEdits"),
 }
 
 

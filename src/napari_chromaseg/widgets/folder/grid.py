@@ -15,6 +15,7 @@ from ...project.review import ACCEPTED, EXCLUDED, UNREVIEWED
 
 _PICTURE = QSize(134, 100)
 _TEXT_LINES = 4
+_FILL_OF_LINES = 0.8  # wrapping leaves the rest empty
 _PADDING = 3
 _HELD_PICTURES = 512
 _HIGH_DOUBT = 0.5
@@ -155,15 +156,12 @@ class _Card(QStyledItemDelegate):
             painter.drawText(badge, Qt.AlignmentFlag.AlignCenter, text)
         painter.setPen(option.palette.text().color())
         box.setTop(frame.bottom() + 1)
-        for line in filter(None, (_caption(result), main_number(result))):
-            painter.drawText(
-                box, 0, metrics.elidedText(line, Qt.TextElideMode.ElideMiddle, box.width())
-            )
-            box.setTop(box.top() + metrics.height())
+        name = metrics.elidedText(_caption(result), Qt.TextElideMode.ElideMiddle, box.width())
+        painter.drawText(box, 0, name)
+        box.setTop(box.top() + metrics.height())
         painter.setOpacity(0.75)
-        words = metrics.elidedText(
-            _reason(result), Qt.TextElideMode.ElideRight, int(1.7 * box.width())
-        )
+        room = int(_FILL_OF_LINES * (_TEXT_LINES - 1) * box.width())
+        words = metrics.elidedText(summary_of(result), Qt.TextElideMode.ElideRight, room)
         painter.drawText(box, Qt.TextFlag.TextWordWrap, words)
         painter.restore()
 

@@ -10,7 +10,6 @@ from napari.layers import Image as ImageLayer
 from napari.layers import Labels, Layer
 from psygnal import Signal
 
-from ...batch.drawing import CHANNEL_COLOURS
 from ...batch.methods import foreground
 from ...batch.results import Result
 from ...defaults import MAX_DISPLAYED_PLANE
@@ -19,6 +18,7 @@ from ...images.axes import CHANNEL, SPACE
 from ...images.image import Image, reordered
 from ...io.reading import open_image
 from ..jobs import single_shot
+from ..layers.channels import channel_colour
 from ..layers.colours import class_colormap
 from ..layers.notes import notes_on
 
@@ -90,9 +90,15 @@ class ResultView:
             self._active = active
         image, is_new = new.image, not self._pictures
         sizes = dict(zip(SPACE, image.voxel_size, strict=True))
+        # Beside layers in pixels, napari would warn about the units at each step.
+        unit = (
+            None
+            if any(_is_in_pixels(c) for c in self._viewer.layers if c not in self._own)
+            else image.unit
+        )
         place = {
             "scale": [sizes.get(axis, 1) for axis in image.label_axes],
-            "units": [(axis in SPACE and image.unit) or "pixel" for axis in image.label_axes],
+            "units": [(axis in SPACE and unit) or "pixel" for axis in image.label_axes],
         }
         if is_new:
             self._add_layers(new, place)
@@ -152,7 +158,7 @@ class ResultView:
     def _add_layers(self, new: Opened, place: dict[str, Any]) -> None:
         is_rgb = new.pictures[0].ndim > len(new.image.label_axes)
         for number, (data, name) in enumerate(zip(new.pictures, _names(new), strict=True)):
-            colour = CHANNEL_COLOURS[number % len(CHANNEL_COLOURS)]
+            colour = channel_colour(number)
             style = {"colormap": colour, "blending": "additive"} if new.pictures[1:] else {}
             self._pictures.append(ImageLayer(data, rgb=is_rgb, name=name, **style, **place))
         if new.mask is not None:
@@ -213,6 +219,10 @@ class ResultView:
         if event.value in self._own:
             self.read_edits()
             self.opened = self._written = None
+
+
+def _is_in_pixels(layer: Layer) -> bool:
+    return str(layer.units[-1]) == "pixel"
 
 
 def _names(new: Opened) -> list[str]:

@@ -8,13 +8,13 @@ import numpy as np
 from napari.layers import Image as ImageLayer
 from napari.layers import Layer
 
+from ...batch.drawing import CHANNEL_COLOURS
 from ...images.image import loaded
 from .origins import channels_in_file, memory_owner, origin_of
 from .outputs import is_output
 from .placement import Placement, pixels_of, shape_of
 
 CHANNEL_SEPARATOR = ": "  # in a layer's name, as napari-ome-zarr has it too
-_COLOURS = ("magenta", "green", "cyan", "yellow", "red", "blue")
 _SPLIT_SUFFIX = re.compile(r"( layer \d+| \[\d+\])+$")  # what napari adds to the name
 
 
@@ -33,7 +33,7 @@ class ChannelStack:
 
 
 def channel_colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    return CHANNEL_COLOURS[index % len(CHANNEL_COLOURS)]
 
 
 def is_input_image(layer: Layer) -> bool:

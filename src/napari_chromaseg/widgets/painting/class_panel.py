@@ -77,8 +77,11 @@ class ClassPanel(Container):
         if (class_id := next(reversed(self.classes.removed), None)) is None:
             raise InputError("No class has been removed.")
         self._host.workspace.strokes.read_all()
+        self._restore(class_id)
+
+    def _restore(self, class_id: int) -> None:
         self._project.restore_class(class_id)
-        self.remarked.emit(f"'{self.classes.name(class_id)}' is back.")
+        self.remarked.emit(f"'{self.classes.name(class_id)}' is back, on every image.")
 
     def _show_brush(self, _event: object = None) -> None:
         if (layer := self._strokes.layer) is not None:
@@ -105,7 +108,7 @@ class ClassPanel(Container):
         """Undo brings a class back on one layer. The other images follow, closed ones too."""
         own = [i.strokes for i in self._project.images if i.strokes and i.classes is None]
         for class_id in self.classes.removed.keys() & {c for s in own for c in s.counts()}:
-            self._project.restore_class(class_id)
+            self._restore(class_id)
 
     def _free_id(self, taken: Collection[int]) -> int:
         """Not that of a removed class, whose strokes undo may yet bring back."""

@@ -89,7 +89,7 @@ def _show_project(
     is_problem = bool(notes)
     if is_work_left:
         notes.append("Your earlier work can be restored below.")
-    elif Review.key in own.part_states():
+    elif own.get(Review).images:
         notes.append("Click a class to go on painting, or Next: Folder for your review and check.")
     else:
         notes.append("Click a class to go on painting.")
