@@ -171,3 +171,8 @@ def test_a_rule_follows_its_channel_by_name_or_else_by_position():
     for names, kind in ((None, "positive"), (("GFP", "DAPI"), "object")):
         named = replace(as_image(image, "CYX"), channel_names=names)
         assert recipe.apply(mask, named).table["kind"][0] == kind
+
+
+def test_black_shapes_on_a_white_ground_are_the_objects():
+    mask = with_discs((80, 120), (40, 30, 10), (40, 90, 10))
+    assert len(cs.find_objects(np.where(mask == 2, 0, 255).astype(np.uint8)).table) == 2

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QFileDialog
 from skimage import draw
 
 from napari_chromaseg.io.outlines import read_outlines
+from napari_chromaseg.measurement.objects.recipe import ObjectRecipe
 from napari_chromaseg.measurement.outlines import to_napari
 from napari_chromaseg.project.files import load_project, save_project
 from napari_chromaseg.project.objects import SavedObjects
@@ -272,3 +273,29 @@ def test_a_large_image_is_segmented_where_its_regions_lie(
     widget.regions.layers.shapes.add_rectangles([[0, 4096 - 80], [120, 4096]])
     settle(widget)
     assert counts(widget) == {("Region 1", "object"): 6}
+
+
+def test_the_first_image_says_whether_all_objects_are_round(widget, viewer, settle):
+    assert widget.census.recipe.are_round is True
+    lobed = np.ones((120, 160), np.uint8)
+    lobed[20:100, 20:50] = lobed[20:100, 90:120] = lobed[55:65, 50:90] = lobed[20:26, :70] = 2
+    assert ObjectRecipe(2).look_round(lobed) is False
+    widget.mask.value = viewer.add_labels(lobed, metadata={"class_names": {1: "Ground", 2: "Cell"}})
+    settle(widget)
+    assert widget.census.found.are_round is True
+    assert len(widget.census.found.table) > 1
+    widget.settings.shape.value = False
+    settle(widget)
+    assert widget.headline.value == "1 object"
+
+
+def test_a_typed_pixel_size_and_an_export_that_replaces_nothing(widget, click, settle, saved_as):
+    typed = widget.pixel_size.typed
+    typed.sizes["Y"].value, typed.unit.value = "0.5", "µm"
+    assert widget.overlay.layer.scale.tolist() == [0.5, 0.5]  # at once, for the view
+    settle(widget)
+    assert widget.headline.value == "12 objects, 2,500 per mm²"
+    earlier = saved_as("a", "QuPath (*.geojson)").with_suffix(".geojson")
+    earlier.write_text("earlier")
+    click(widget, "Save objects…")
+    assert (earlier.read_text(), widget.status.is_problem) == ("earlier", True)

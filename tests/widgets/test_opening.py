@@ -1,10 +1,13 @@
 """The window reads a file as the command and Python do."""
 
+import imagecodecs
 import numpy as np
+import pytest
 import tifffile
 import zarr
 from napari.layers._source import layer_source
 from numpy.testing import assert_array_equal
+from PIL import Image as Picture
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QListWidget
 
@@ -12,6 +15,7 @@ import napari_chromaseg as cs
 from napari_chromaseg.widgets.layers.opening import get_reader, layers_for_files
 from napari_chromaseg.widgets.layers.origins import origin_of, stated_for
 from napari_chromaseg.widgets.layers.source import source_of
+from napari_chromaseg.widgets.workspace import workspace_of
 
 
 def noise(*shape):
@@ -79,3 +83,88 @@ def test_the_user_picks_among_many_images(qtbot, tmp_path):
 
     QTimer.singleShot(0, pick)
     assert [layer.name for layer in layers_for_files([tmp_path])] == ["well0", "well17"]
+
+
+def write_turned(path, pixels):
+    notes = Picture.Exif()
+    notes[0x0112] = 6
+    Picture.fromarray(pixels[..., :3]).save(path, exif=notes)
+
+
+MISREAD = {
+    "cmyk.jpg": lambda path, a: Picture.frombytes("CMYK", (50, 40), a.tobytes()).save(path),
+    "turned.jpg": write_turned,
+    "cmyk.tif": lambda path, a: tifffile.imwrite(path, a, photometric="separated"),
+    "ycbcr.tif": lambda path, a: tifffile.imwrite(
+        path, a[..., :3], photometric="ycbcr", subsampling=(1, 1)
+    ),
+    "palette.tif": lambda path, a: tifffile.imwrite(path, a[..., 0], colormap=noise(3, 256) * 16),
+    "deep.png": lambda path, a: path.write_bytes(imagecodecs.png_encode(noise(40, 50, 3))),
+}
+
+
+@pytest.fixture
+def pixels():
+    return noise(40, 50, 4).astype(np.uint8)
+
+
+@pytest.mark.parametrize("dock_first", [True, False])
+def test_what_napari_misreads_is_put_right(viewer, qtbot, tmp_path, pixels, dock_first):
+    if dock_first:
+        workspace_of(viewer)
+    for name, write in MISREAD.items():
+        write(tmp_path / name, pixels)
+        viewer.open(tmp_path / name)
+    qtbot.waitUntil(lambda: not workspace_of(viewer).busy)
+    shown = {origin_of(layer).ref.name: layer.data for layer in viewer.layers}
+    assert len(viewer.layers) == len(MISREAD)
+    for name in MISREAD:
+        assert_array_equal(shown[name], cs.read_image(tmp_path / name), err_msg=name)
+
+
+def test_rereading_spares_the_users_work(viewer, tmp_path, pixels):
+    MISREAD["cmyk.tif"](tmp_path / "a.tif", pixels)
+    write_turned(tmp_path / "b.jpg", pixels)
+    (changed,), (painted_on,) = viewer.open(tmp_path / "a.tif"), viewer.open(tmp_path / "b.jpg")
+    changed.data = pixels // 2
+    viewer.add_labels(np.zeros((40, 50), np.uint8))
+    workspace_of(viewer)
+    assert_array_equal(changed.data, pixels // 2)
+    assert painted_on.data.shape == (40, 50, 3)
+
+
+def test_labels_painted_on_a_photos_side_turn_with_it(viewer, tmp_path, pixels):
+    write_turned(tmp_path / "a.jpg", pixels)
+    labels = np.zeros((40, 50), np.int32)
+    labels[:10, :20] = 1
+    tifffile.imwrite(tmp_path / "labels.tif", labels)
+    workspace_of(viewer)
+    viewer.open(tmp_path / "a.jpg")
+    assert_array_equal(viewer.open(tmp_path / "labels.tif")[0].data, np.rot90(labels, -1))
+
+
+def test_the_dock_offers_other_series_and_channel_files(viewer, open_widget, click, tmp_path):
+    write_sections(tmp_path / "a.ome.tif", noise(2, 30, 40), noise(2, 30, 40) // 2)
+    viewer.open(tmp_path / "a.ome.tif")
+    widget = open_widget(viewer, "Pixel Classifier")
+    click(widget, "Open the file's other images (1)")
+    assert [origin_of(layer).series for layer in viewer.layers] == ["liver", "gut", "gut"]
+
+    viewer.layers.clear()
+    for number, name in enumerate(["B02_w2", "B03_w1", "B02_w1"]):
+        tifffile.imwrite(tmp_path / f"{name}.tif", noise(30, 40) + number)
+        viewer.open(tmp_path / f"{name}.tif")
+    widget.picker.refresh()
+    click(widget, "Join 2 files as channels of one image")
+    click(widget, "B02_w2")  # unticked, it is still there to be measured
+    source = widget.picker.source
+    assert (source.name, source.channels) == ("B02", (0,))
+    assert [layer.name for layer in source.layers] == ["B02_w1", "B02_w2"]
+
+
+def test_a_reference_that_takes_the_typed_size_leaves_the_slider_alone(viewer):
+    source = source_of(viewer, viewer.add_image(noise(20, 30, 40)))
+    workspace_of(viewer).set_pixel_size(source, (50, 4.6, 4.6), "nm")
+    before = viewer.dims.current_step
+    viewer.add_labels(np.zeros((20, 30, 40), np.uint8))
+    assert viewer.dims.current_step == before

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from ..measurement.measuring import areas_of
 from ..measurement.objects.recipe import ObjectRecipe
 from ..project.project import Project
 from ..storage.faults import cause
+from .objects import mostly_round
 from .outputs import Outputs, source_of_result
 from .records import RECORDS
 from .regions import RegionSource
@@ -61,6 +62,9 @@ def measure_masks(
         raise InputError(f"{out}: objects come with several tables. Name a folder for them.")
     regions = RegionSource(options.regions, project)
     images = _images_of(found.images, options.images)
+    if recipe.are_round is None and len(found.images) > 1:
+        are_round = mostly_round(found.images, partial(_look_round, recipe, options))
+        recipe = replace(recipe, are_round=are_round)
     stems = Counter((ref.folder, ref.stem.casefold()) for ref in found.images)
     with outputs.claimed():
         for ref in found.images:
@@ -112,6 +116,20 @@ def _images_of(masks: list[ImageRef], place: Path | None) -> dict[ImageRef, Imag
     return {ref: pairs.partners.get(ref) or pairs.unpaired[ref] for ref in masks}
 
 
+def _open(ref: ImageRef, image_ref: ImageRef | None, options: MaskOptions) -> Image:
+    info, labels = describe(ref), open_labels(ref, image_ref or ref)
+    stated = "".join(axis for axis in info.axes or "" if axis not in "CS")
+    axes = options.axes or (stated if len(stated) == labels.ndim else None)
+    if axes is None and labels.ndim > 2:
+        raise InputError("it does not say whether it is depth or time. Give --axes ZYX or TYX.")
+    mask = mask_image(labels, axes, info.spacing, info.unit)
+    return mask_image(mask, None, options.spacing, options.unit)
+
+
+def _look_round(recipe: ObjectRecipe, options: MaskOptions, ref: ImageRef) -> bool | None:
+    return recipe.look_round(_open(ref, None, options))
+
+
 def _measure(
     ref: ImageRef,
     image_ref: ImageRef | None,
@@ -120,13 +138,7 @@ def _measure(
     source: RegionSource,
     options: MaskOptions,
 ) -> dict[str, pd.DataFrame]:
-    info, labels = describe(ref), open_labels(ref, image_ref or ref)
-    stated = "".join(axis for axis in info.axes or "" if axis not in "CS")
-    axes = options.axes or (stated if len(stated) == labels.ndim else None)
-    if axes is None and labels.ndim > 2:
-        raise InputError("it does not say whether it is depth or time. Give --axes ZYX or TYX.")
-    mask = mask_image(labels, axes, info.spacing, info.unit)
-    mask = mask_image(mask, None, options.spacing, options.unit)
+    info, mask = describe(ref), _open(ref, image_ref, options)
     image: Image | None = None
     if image_ref:
         image = open_image(image_ref, fits=lambda own, _: own.replace("C", "") == mask.axes)

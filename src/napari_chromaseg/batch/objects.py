@@ -1,13 +1,20 @@
 """Counting and measuring the objects of each mask in a batch."""
 
 import json
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
 from ..images.axes import Shape
 from ..images.image import Image
 from ..io.references import ImageRef
 from ..io.tables import Row
+from ..measurement.plain import LARGE_MASK
 from ..measurement.region_maps import RegionMap
 from ..project.project import Project
 
@@ -15,6 +22,39 @@ if TYPE_CHECKING:
     from ..measurement.objects.edits import Edit
     from ..measurement.objects.object_set import ObjectSet
     from ..measurement.objects.recipe import ObjectRecipe
+    from .options import BatchOptions
+    from .recipe import Recipe
+
+_VOTES, _MOST_ASKED = 5, 20  # images
+
+
+def mostly_round(images: Sequence[ImageRef], look_round: Callable[[ImageRef], bool | None]) -> bool:
+    """One verdict for a folder, from its first images with objects, so that all are split alike."""
+
+    def vote(ref: ImageRef) -> bool | None:
+        with suppress(InputError, OSError):  # the run itself reports it
+            return look_round(ref)
+        return None
+
+    votes = list(islice((v for v in map(vote, images[:_MOST_ASKED]) if v is not None), _VOTES))
+    return 2 * sum(votes) >= len(votes)
+
+
+def with_one_shape(recipe: "Recipe", images: Sequence[ImageRef]) -> "BatchOptions | None":
+    """Options that say whether the objects are round, if several images need that settled."""
+    objects = recipe.objects
+    if objects is None or objects.are_round is not None or len(images) < 2:
+        return None
+
+    def look_round(ref: ImageRef) -> bool | None:
+        image = recipe.open(ref, recipe.reading(ref)[0])
+        plan, _ = recipe.plan(image, None)
+        is_small = math.prod(plan.shape) <= LARGE_MASK
+        mask = plan.compute() if is_small else plan.compute_tile(plan.tiles[len(plan.tiles) // 2])
+        return objects.look_round(Image(mask, image.label_axes, image.spacing, image.unit))
+
+    given = {**(recipe.options.objects or {}), "are_round": mostly_round(images, look_round)}
+    return replace(recipe.options, objects=given)
 
 
 class ObjectStep:

@@ -29,6 +29,7 @@ from .cluster import connected
 from .groups import SUBFOLDER, labels_of
 from .methods import Method as Method
 from .methods import model_method
+from .objects import with_one_shape
 from .options import BatchOptions as BatchOptions
 from .outputs import Outputs
 from .processing import Processor
@@ -110,6 +111,8 @@ def run_batch(
     found = find_inputs(as_paths(inputs), outputs.folder, options.pattern)
     images = [*found.images, *found.failed]
     recipe = Recipe(method, options, project, found.images)
+    if settled := with_one_shape(recipe, found.images):
+        recipe = Recipe(method, settled, project, found.images)
     labels = labels_of(images, str(options.groups or SUBFOLDER), options.group_column)
     targets = outputs.assigned(images)
     with (

@@ -45,6 +45,12 @@ def objects(
         typer.Option(min=0, help="Drop objects with fewer pixels. [default: by the typical size]"),
     ] = None,
     fill_holes: Annotated[bool | None, typer.Option(help="Fill holes. [default: yes]")] = None,
+    are_round: Annotated[
+        bool | None,
+        typer.Option(
+            "--round/--not-round", help="Round objects are split readily. [default: as most look]"
+        ),
+    ] = None,
     split: Annotated[
         bool | None, typer.Option(help="Split objects that touch. [default: yes]")
     ] = None,
@@ -85,6 +91,7 @@ def objects(
         "smallest": smallest,
         "fill_holes": fill_holes,
         "split": split,
+        "are_round": are_round,
         "keep_edge": keep_edge,
         "ring": ring,
         "stains": stains and stains.value,

@@ -47,6 +47,12 @@ def segment(
     fill_holes: Annotated[
         bool | None, typer.Option(help="Fill holes in objects. [default: yes]")
     ] = None,
+    are_round: Annotated[
+        bool | None,
+        typer.Option(
+            "--round/--not-round", help="Round objects are split readily. [default: as most look]"
+        ),
+    ] = None,
     split: Annotated[
         bool | None, typer.Option(help="Split objects that touch. [default: yes]")
     ] = None,
@@ -76,7 +82,12 @@ def segment(
     from ..project.files import load_project
 
     project = load_project(model)
-    recipe = {"smallest": smallest, "fill_holes": fill_holes, "split": split}
+    recipe = {
+        "smallest": smallest,
+        "fill_holes": fill_holes,
+        "split": split,
+        "are_round": are_round,
+    }
     if objects is not None and (classes := project_method(project).classes):
         recipe["class_id"] = _class_id(objects, classes.names)
     with progress_bar():

@@ -29,6 +29,8 @@ class SavedObjects:
         if recipe:
             kept = tuple(e for e in recipe.sorting.examples if e.image_id != image_id)
             recipe = replace(recipe, sorting=replace(recipe.sorting, examples=kept))
+            if recipe.judged_on == image_id:
+                recipe = replace(recipe, are_round=None, judged_on=None)
         edits = {target: own for target, own in self.edits.items() if target[0] != image_id}
         return replace(self, recipe=recipe, edits=edits)
 

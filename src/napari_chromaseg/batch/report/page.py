@@ -78,7 +78,7 @@ def _settings(results: Results) -> Row:
     objects = [
         f"{name.replace('_', ' ')}: {_text(value)}"
         for name, value in about.get("objects", {}).items()
-        if value is not None and name != "sorting"
+        if value is not None and name not in ("sorting", "judged_on")
     ]
     settings = {
         **results.made_by,

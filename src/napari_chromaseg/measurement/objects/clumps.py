@@ -9,6 +9,7 @@ import numpy as np
 from ...defaults import MAX_CLUSTERS
 from ...errors import InputError
 from ...images.axes import Shape
+from ...images.ground import has_light_ground
 from ...images.image import Image
 from ...images.kernels import kernel
 from ...images.tiles import Tile, grid
@@ -29,6 +30,7 @@ _MOST_STRETCHES = 2**27
 class Clumps(NamedTuple):
     objects: Runs
     are_numbered: bool  # the mask has one id per object, so they need no splitting
+    has_unclassified: bool = False  # 0 is neither the background nor the class
 
 
 def find_clumps(
@@ -42,6 +44,8 @@ def find_clumps(
     shape = stack_shape(mask)
     stretches, values = _read(mask, regions if class_id != 0 else None)
     present = np.unique(values)
+    if background is None and class_id is None and _shows_dark_shapes(mask, present):
+        class_id, background = 0, int(present[1])
     if background is None:
         background = _background(stretches, values, present, class_id)
     if class_id is None and _has_object_ids(mask, present):
@@ -50,10 +54,12 @@ def find_clumps(
         keys = frames * len(present) + np.searchsorted(present, values[kept])
         return Clumps(Runs.grouped(shape, stretches[kept], keys), True)
     inside = (values > 0) & (values != background) if class_id is None else values == class_id
+    has_unclassified = background == 1 and class_id != 0 and 0 in present
     if fill_holes:
         inside[~inside] = _holes(stretches[~inside], values[~inside] != background, shape)
     stretches = _fused(stretches[inside])
-    return Clumps(Runs.grouped(shape, stretches, _connected(stretches, shape, True)), False)
+    pieces = Runs.grouped(shape, stretches, _connected(stretches, shape, True))
+    return Clumps(pieces, False, has_unclassified)
 
 
 def _read(mask: Image, regions: RegionMap | None) -> tuple[np.ndarray, np.ndarray]:
@@ -116,6 +122,15 @@ def _background(
         return 1
     others = present[present != class_id]
     return int(others[0]) if class_id is not None and len(others) else int(present.tolist() == [1])
+
+
+def _shows_dark_shapes(mask: Image, present: np.ndarray) -> bool:
+    """Black on a white ground, as scoring and training read such a mask too."""
+    if len(present) != 2 or present[0] != 0 or math.prod(mask.shape) > LARGE_MASK:
+        return False
+    if not isinstance(mask.data, np.ndarray):  # it may have been computed only near the regions
+        return False
+    return has_light_ground((Grid.of(mask).stacked(mask.data) != 0).reshape(stack_shape(mask)))
 
 
 def _has_object_ids(mask: Image, present: np.ndarray) -> bool:

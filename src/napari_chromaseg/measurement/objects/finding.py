@@ -41,6 +41,7 @@ def find_objects(
     smallest: int | None = None,
     fill_holes: bool = True,
     split: Splitting = True,
+    are_round: bool | None = None,
     keep_edge: bool = True,
     image: Any = None,
     regions: Any = None,
@@ -66,6 +67,10 @@ def find_objects(
     split
         Cut touching objects apart, where the parts look like whole objects. "always" also cuts
         at the necks of things that are not round.
+    are_round
+        True for nuclei and the like, which are split readily. False for leaves or lobes, of which
+        only clear cases are split. By default it is judged from this mask, so give it when you
+        compare several.
     keep_edge
         Whether objects that touch the image's edge count. The column `on_edge` flags them.
     image
@@ -84,5 +89,7 @@ def find_objects(
     -------
     The labels and the table, which gives centres in pixels and sizes in its `unit`.
     """
-    recipe = ObjectRecipe(class_id, smallest, fill_holes, split, keep_edge, ring, stains)
+    recipe = ObjectRecipe(
+        class_id, smallest, fill_holes, split, keep_edge, ring, stains, are_round=are_round
+    )
     return Objects.of(recipe.apply(mask_image(mask, axes, spacing, unit), image, regions))

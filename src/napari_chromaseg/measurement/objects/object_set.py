@@ -38,7 +38,7 @@ class ObjectSet:
     found_measures: pd.DataFrame  # of the objects before any edit
     are_numbered: bool  # the mask had one id per object
     smallest: int  # pixels; anything with fewer was dropped as a speck
-    is_cautious: bool  # the objects do not look round, so only clear cases were split
+    are_round: bool | None  # as they were taken to be; None if it did not matter
     edits: tuple[Edit, ...] = ()
     sorting: Sorting = field(default_factory=Sorting)
     keep_edge: bool = True

@@ -25,6 +25,7 @@ class Scene:
     scale: Scale
     ring: float = 0
     stains: str | None = None
+    has_unclassified: bool = False  # the mask is 0 where its image had no value
     # The regions that each entry of the column `region` stands for: several, where they overlap.
     members: dict[Name, tuple[Name, ...]] = field(default_factory=dict)
 
@@ -65,6 +66,8 @@ class Scene:
         for done, tile in enumerate(tiles):
             report("Measuring regions", done, len(tiles))
             missing = image.colours(image.read(*tile))[1] if image and has_gaps else None
+            if image is None and self.has_unclassified:
+                missing = np.asarray(self.mask.read(*tile)[0]) == 0
             for name, inside in self.regions.masks(tile):
                 totals[tile.frame, name][0] += int(np.count_nonzero(inside))
                 if missing is not None:

@@ -38,16 +38,19 @@ _RULE = CutRule()
 class Separated(NamedTuple):
     objects: Runs
     smallest: int  # the fewest pixels in an object
-    is_cautious: bool  # the objects do not look round, so only clear cases were cut
+    are_round: bool | None  # None if there was nothing to judge by
 
 
-def separate(clumps: Runs, scene: Scene, smallest: int | None, split: Splitting) -> Separated:
-    """The objects in reading order. Without `smallest`, it follows the typical object's size."""
+def separate(
+    clumps: Runs, scene: Scene, smallest: int | None, split: Splitting, are_round: bool | None
+) -> Separated:
+    """The objects in reading order. What is None is judged from the clumps."""
     if not len(clumps):
-        return Separated(clumps, smallest or 0, False)
-    typical, are_round = _survey(clumps, scene)
+        return Separated(clumps, smallest or 0, are_round)
+    typical, look_round = survey(clumps, scene)
+    are_round = look_round if are_round is None else are_round
     fewest = max(math.ceil(_SPECK * typical), _FEWEST_PIXELS) if smallest is None else smallest
-    is_cautious = bool(split) and split != "always" and not are_round
+    is_cautious = split != "always" and not are_round
     objects = clumps
     if split:
         rule = _RULE._replace(
@@ -61,7 +64,7 @@ def separate(clumps: Runs, scene: Scene, smallest: int | None, split: Splitting)
     least = fewest if smallest is not None else _speck_sizes(objects, typical, are_round)
     kept = np.flatnonzero(objects.pixels >= least)
     firsts = objects.stretches[objects.offsets[kept]]
-    return Separated(objects[kept[np.lexsort((firsts[:, 1], firsts[:, 0]))]], fewest, is_cautious)
+    return Separated(objects[kept[np.lexsort((firsts[:, 1], firsts[:, 0]))]], fewest, are_round)
 
 
 def _speck_sizes(objects: Runs, typical: float, are_round: bool) -> np.ndarray:
@@ -76,7 +79,7 @@ def _speck_sizes(objects: Runs, typical: float, are_round: bool) -> np.ndarray:
     return np.maximum(share * typical, _FEWEST_PIXELS)
 
 
-def _survey(clumps: Runs, scene: Scene) -> tuple[float, bool]:
+def survey(clumps: Runs, scene: Scene) -> tuple[float, bool]:
     """The typical object's pixels, and whether objects are round, from outlines in the regions."""
     chosen = np.flatnonzero(scene.holds(clumps))
     chosen = chosen if len(chosen) else np.arange(len(clumps))

@@ -26,7 +26,7 @@ FILE_TYPES = "Masks and outlines (*.png *.tif *.tiff *.bmp *.jpg *.zip *.roi *.g
 _OPACITY = 0.5
 _CLASS_COLUMNS = ("class", "kind", "classification")
 _CLEAR_GROUND = Colormap(
-    [(0, 1, 1, 0), (0, 1, 1, 1), (1, 0.8, 0, 1)], controls=[0, 1 / 256, 1], name="mask"
+    [(0, 1, 1, 0), (0, 1, 1, 1), (1, 0, 1, 1)], controls=[0, 1 / 256, 1], name="mask"
 )
 
 

@@ -16,7 +16,7 @@ from ..controls import Choice, Folded, column, heading, note, row
 from ..jobs import JobRunner
 from ..layers.camera import go_to
 from ..layers.layout import Layout
-from ..layers.masks import METHOD_KEY, class_names
+from ..layers.masks import METHOD_KEY, OBJECTS_KEY, class_names
 from ..table import Table, export_buttons
 from .chart import BarChart
 from .display import SIDE_BY_SIDE, ErrorOverlay
@@ -121,6 +121,10 @@ class ResultsPanel(Container):
             self.units.value += f" The axes are {grid.axes}."
         totals = classes[["found", "missed", "extra", "split", "merged"]].sum()
         self.counts.value = "Objects: " + ", ".join(f"{n:,.0f}\xa0{k}" for k, n in totals.items())
+        if OBJECTS_KEY not in self.chosen.metadata:
+            self.counts.value += (
+                ". Specks count too. To score a count from the Objects dock, tick its layer."
+            )
         self.counts.native.setHidden(result.reading.is_strokes)
         self.notes.value = "\n".join(result.notes)
         self.notes.native.setHidden(not result.notes)

@@ -120,7 +120,9 @@ class EvaluationWidget(BaseWidget):
     def _go_to_objects(self) -> None:
         from ..objects.widget import ObjectsWidget
 
-        open_dock(self.viewer, ObjectsWidget, "Objects")
+        objects = open_dock(self.viewer, ObjectsWidget, "Objects")
+        if ticked := [mask for mask in self.inputs.ticked if mask in objects.mask.choices]:
+            objects.mask.value = ticked[0]
 
     def _on_tab(self, index: int) -> None:
         self._scoring.native.setHidden(index != 0)
@@ -297,7 +299,8 @@ class EvaluationWidget(BaseWidget):
 
 
 def open_check(viewer: Viewer, mask: Layer | None = None) -> None:
-    """Bring up the spot check, for `mask` or else the one in view."""
+    """Bring up the spot check, for `mask` or else the one in view, unless a reference is open."""
     widget = open_dock(viewer, EvaluationWidget, "Evaluation")
-    widget.tabs.setCurrentIndex(1)
+    reference = widget.inputs.reference.value
+    widget.tabs.setCurrentIndex(0 if reference is not None and reference.source.path else 1)
     widget.check.suggest(mask)

@@ -95,6 +95,9 @@ class Census:
     def count(self, **settings: Any) -> None:
         """Find the objects again, with these changes to the recipe."""
         self.is_live, self._inputs = False, None
+        recipe = self.recipe
+        if recipe.judged_on and settings.get("class_id", recipe.class_id) != recipe.class_id:
+            settings |= {"are_round": None, "judged_on": None}
         self.change(**settings)
         self.is_live = True
         self._find()
@@ -141,6 +144,13 @@ class Census:
         return self.subject.edits_id, self.recipe.class_id, self.subject.grid.shape
 
     @property
+    def _finding(self) -> ObjectRecipe:
+        """Roundness is judged on the first image that is counted, and holds for all others."""
+        recipe, subject = self.recipe, self.subject
+        is_judge = subject and subject.mask is not None and subject.edits_id == recipe.judged_on
+        return replace(recipe, are_round=None, judged_on=None) if is_judge else recipe
+
+    @property
     def _regions(self) -> Regions:
         assert self.subject is not None
         y, x = self.subject.level_factors
@@ -157,7 +167,7 @@ class Census:
         elif topic in (SavedObjects.key, SavedRegions.key) and self.is_live and self.subject:
             with self._host.reporting():
                 recipe, regions = self._inputs or (None, None)
-                if not (recipe and recipe.finds_as(self.recipe) and regions == self._regions):
+                if not (recipe and recipe.finds_as(self._finding) and regions == self._regions):
                     self._find()
                 elif self._counted and not self._host.jobs.is_working:
                     self._derive()
@@ -200,7 +210,7 @@ class Census:
             self._publish(None)
             raise
         image, names = subject.image, class_names(subject.mask)
-        self._inputs = recipe, regions = self.recipe, self._regions
+        self._inputs = recipe, regions = self._finding, self._regions
         recipe, edits = replace(recipe, sorting=Sorting()), self.edits
 
         def work() -> tuple[int, ObjectSet, pd.DataFrame]:
@@ -214,6 +224,8 @@ class Census:
         def done(outcome: tuple[int, ObjectSet, pd.DataFrame]) -> None:
             self._checksum, self._counted, self.areas = outcome
             self.selected = 0
+            if recipe.are_round is None and (are_round := outcome[1].are_round) is not None:
+                self.change(are_round=are_round, judged_on=subject.edits_id)
             self._derive()
 
         self._host.jobs.start(work, done)
@@ -234,7 +246,7 @@ class Census:
             raise InputError(f"{error} Or clear the limits and kinds below.") from error
         self._publish(found)
 
-    def forget(self, _message: str = "") -> None:
+    def forget(self) -> None:
         """After a count has failed or was cancelled, the last one no longer holds."""
         if self._counted is None:
             self._inputs = None

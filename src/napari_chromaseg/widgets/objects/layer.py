@@ -125,7 +125,10 @@ class ObjectsLayer:
             notes_on(layer).made_from = ref(subject.mask)
             name = class_names(subject.mask).get(self._census.recipe.class_id or 0)
             if layer.name.startswith(layer.metadata[OWN_KEY]):  # or the user has named it
-                layer.name = layer.metadata[OWN_KEY] = f"{name} objects" if name else "objects"
+                is_telling = name and name.lower() not in ("object", "objects")
+                layer.name = layer.metadata[OWN_KEY] = (
+                    f"{name} objects" if is_telling else "objects"
+                )
 
     def _add(self, labels: np.ndarray) -> Labels:
         assert self._census.subject is not None

@@ -82,8 +82,10 @@ class MeasuresPanel(Folded):
     def _refresh(self) -> None:
         found, filters = self._census.found, self._census.sorting.filters
         self.retitle("Measure and filter" + (f" ({len(filters)} in use)" if filters else ""))
-        self._filters.value = f"Kept: {'; '.join(map(described, filters))}."
-        self._filters.native.setVisible(bool(filters))
+        lines = [f"Kept: {'; '.join(map(described, filters))}."] if filters else []
+        lines += [f"{rule.kind}: {described(rule.limit)}." for rule in self._census.sorting.rules]
+        self._filters.value = "\n".join(lines)
+        self._filters.native.setVisible(bool(lines))
         self.table.setVisible(found is not None)
         if found is None or not self.is_unfolded:
             return

@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QPushButton
 
 from ...errors import InputError
 from ...measurement.objects.edits import Edit
-from ..base import BaseWidget
+from ..base import BaseWidget, dock_around
 from ..controls import row
 from .census import Census
 from .layer import ObjectsLayer
@@ -34,6 +34,7 @@ class Tools(Container):
         self.line = LineTool(host, "cut", self._split)
         self._buttons: dict[str, QPushButton] = {}
         self._is_switching = False
+        self._dock: object = None
         buttons = [self.toggle(tool, tool) for tool in (DELETE, MERGE, SPLIT)]
         undo = host.button("Undo", census.undo, "Take back the last edit or mark")
         super().__init__(widgets=[row(*buttons, undo)], labels=False)
@@ -75,6 +76,9 @@ class Tools(Container):
             if tool == SPLIT:
                 self.line.start(subject)
             self._host.status.say(_HINTS[self.tool])
+            if (dock := dock_around(self._host.native)) and dock is not self._dock:
+                self._dock = dock
+                dock.visibilityChanged.connect(self._on_dock_shown)
         self._is_switching = False
         if tool and not self.tool:
             raise InputError("Click Count objects first.")
@@ -121,6 +125,11 @@ class Tools(Container):
         if np.abs(event.pos - start).max() <= _CLICK_DISTANCE:
             with self._host.reporting():
                 self.clicked(world)
+
+    def _on_dock_shown(self, is_shown: bool) -> None:
+        """Behind another tab, a tool would go on deleting and cutting unseen."""
+        if not is_shown and self.tool and self._host.native.window().isVisible():
+            self.choose(None)
 
     def _on_active_layer(self, event: Any) -> None:
         wanted = self.line.layer if self.tool == SPLIT else self._shown.layer

@@ -91,7 +91,7 @@ class ObjectsWidget(BaseWidget):
         self.class_id.changed.connect(self._on_class_chosen)
         self.workspace.reading_changed.connect(self._follow_soon)
         self.project.changed.connect(self._on_project_changed)
-        self.jobs.failed.connect(census.forget)
+        self.jobs.failed.connect(self._on_failed)
         census.updated.connect(self._show)
         self._prefer_our_mask()
         self._on_mask_chosen()
@@ -124,14 +124,18 @@ class ObjectsWidget(BaseWidget):
         self._offer_classes()
         self._follow_soon()
 
+    def _on_failed(self, message: str) -> None:
+        self.census.forget()
+        self.status.warn(message)  # or the advice to count would cover it
+
     def _is_offered(self, layer: Layer) -> bool:
         is_strokes = self.workspace.strokes.image_id_of(layer) is not None
         return OWN_KEY not in layer.metadata and not is_strokes and looks_like_mask(layer)
 
     def _prefer_our_mask(self) -> None:
-        ours = [m for m in self.mask.choices if m and m.visible and is_output(m) and class_names(m)]
+        ours = [m for m in self.mask.choices if m and is_output(m) and class_names(m)]
         if ours:
-            self.mask.value = ours[0]
+            self.mask.value = next((mask for mask in ours if mask.visible), ours[0])
 
     def _take_subject(self) -> None:
         self._changed.stop()
@@ -232,7 +236,7 @@ class ObjectsWidget(BaseWidget):
             table = counts.set_index(names[0])[[*names[1:], *figures]]
             self.counts.fill(table.rename(columns={"density": counts["density_unit"].iloc[0]}))
         if not self.tools.tool or self.status.is_problem:
-            self.status.say(_summary(found))
+            self.status.say(_summary(found, self.census.recipe.split is True))
 
 
 def _few_values(mask: Layer | None) -> list[int]:
@@ -253,7 +257,7 @@ def _headline(found: ObjectSet) -> str:
     return text
 
 
-def _summary(found: ObjectSet) -> str:
+def _summary(found: ObjectSet, splits_if_round: bool) -> str:
     table, scale, parts = found.table, found.scene.scale, []
     if len(table):
         parts.append(f"Median size {shown(table['area'].median())} {scale.area_unit}.")
@@ -261,6 +265,6 @@ def _summary(found: ObjectSet) -> str:
         parts.append(f"{at_edge:,} touch the edge.")
     if left_out := len(found.candidates) - len(table):
         parts.append(f"{left_out:,} more are left out.")
-    if found.is_cautious:
+    if splits_if_round and found.are_round is False:
         parts.append("They count as not round, so few are split: see Settings.")
     return " ".join(parts) or "There are no objects of this class here."

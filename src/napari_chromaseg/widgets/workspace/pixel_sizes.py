@@ -52,7 +52,10 @@ class PixelSizes:
             unsized = notes_on(image).unsized
             if unsized and image is not event.value and _goes_with(event.value, image, unsized):
                 notes_on(event.value).unsized = unsized
+                dims = self._viewer.dims
+                point = dims.point  # napari keeps the step, which it has just counted in pixels
                 _move(event.value, Placement.of(image))
+                dims.point = point
                 return
 
 
