@@ -9,6 +9,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QInputDialog
 
 import napari_chromaseg as cs
+from napari_chromaseg.learning.strokes import Strokes
 from napari_chromaseg.project.files import load_project, save_project
 from napari_chromaseg.project.review import Review
 
@@ -220,3 +221,26 @@ def test_hand_edits_of_a_palette_mask_outlast_new_masks_and_reach_the_run(
     click(go_to_folder(widget), "Run on folder")
     assert_array_equal(cs.read_labels(photos / "chromaseg-results/dry/a.tif"), edited)
     assert (edited != before).any() and not any(i.is_edited for i in widget.project.images)
+
+
+def test_after_reopening_every_photo_lies_in_the_typed_size(
+    dock, painter, viewer, photos, photo, strokes, click, settle
+):
+    Image.fromarray(photo[:, :70]).save(photos / "wet/narrow.png")
+    painter.workspace.set_pixel_size(painter.picker.source, (0.2, 0.2), "mm")
+    unseen = dock.project.find_or_add("a.png", [photos / "wet/a.png"])
+    dock.project.paint(unseen.id, Strokes.of(strokes))  # as Learn from the errors does
+    painter.save_project(photos / "p.chromaseg")
+    settle(painter)
+    viewer.layers.clear()
+    painter.open_project(photos / "p.chromaseg")
+    settle(painter)
+    assert [layer.name for layer in viewer.layers] == ["a", "a mask", "a strokes"]
+    viewer.open(photos / "dry/b.png")
+    click(dock, "Run on folder")
+    choose(dock, settle, "wet/narrow.png")
+    click(dock, "Add strokes")
+    settle(painter)
+    assert {(*layer.scale, str(layer.units[0])) for layer in viewer.layers} == {
+        (0.2, 0.2, "millimeter")
+    }

@@ -28,6 +28,7 @@ def paint_on(viewer: Viewer, source: Source) -> PaintingWidget:
     widget = painting_dock(viewer)
     widget.picker.layer.value = source.layer
     widget.ready_to_paint()
+    viewer.fit_to_view(layers=list(source.layers))
     return widget
 
 

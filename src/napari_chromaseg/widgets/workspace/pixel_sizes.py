@@ -47,6 +47,15 @@ class PixelSizes:
         dims.current_step = step
         self._viewer.reset_view()
 
+    def recall(self, source: Source) -> None:
+        """An image that comes from a project has its typed size already, and passes it on too."""
+        image, info = source.layer, file_info(source.layer)
+        spacing, unit = self.shown(source)
+        if spacing and unit and not (notes_on(image).unsized or (info and info.spacing)):
+            in_pixels = PixelSize((1.0,) * len(spacing), "pixel")
+            notes_on(image).unsized = _sized(Placement.of(image), source, in_pixels)
+            notes_on(image).has_typed_size = True
+
     def _on_inserted(self, event: Any) -> None:
         for image in reversed(self._viewer.layers):
             unsized = notes_on(image).unsized
@@ -57,6 +66,18 @@ class PixelSizes:
                 _move(event.value, Placement.of(image))
                 dims.point = point
                 return
+
+
+def give_size(layer: Layer, size: PixelSize) -> None:
+    """Size a layer that is in pixels before it is added, as a folder run would size its file."""
+    before, count = Placement.of(layer), len(size.spacing)
+    if size.unit and count <= layer.ndim and set(before.units) == {"pixel"}:
+        notes_on(layer).unsized = before
+        scale = np.append(before.scale[:-count], size.spacing)
+        _move(
+            layer,
+            replace(before, scale=scale, units=(*before.units[:-count], *[size.unit] * count)),
+        )
 
 
 def _sized(placement: Placement, source: Source, size: PixelSize) -> Placement:

@@ -16,6 +16,7 @@ from ...images.axes import CHANNEL
 from ...project.fingerprints import Fingerprint
 from ...project.image import ProjectImage
 from ...project.project import Project
+from ...project.review import Review
 from ...storage.faults import reading
 from ..layers.bindings import bindings_of, shows
 from ..layers.channels import is_input_image
@@ -23,6 +24,7 @@ from ..layers.notes import notes_on
 from ..layers.opening import layers_for_file
 from ..layers.origins import Origin
 from ..layers.records import OriginReader, Record, fingerprint_of, layer_for, resembles
+from .pixel_sizes import give_size
 
 
 def has_no_file(image: ProjectImage) -> bool:
@@ -79,7 +81,11 @@ class Restorer:
             )
             ref = replace(image, paths=paths).ref
             assert ref is not None
-            return tuple(layers_for_file(ref))
+            new, size = tuple(layers_for_file(ref)), self._project.typed_size
+            if size and not image.typed_size and self._project.get(Review).shares_pixel_size:
+                for layer in new:
+                    give_size(layer, size)
+            return new
         located: dict[int | None, Path] = {}
         layers = []
         for record, known in zip_longest(image.view["layers"], image.fingerprints):

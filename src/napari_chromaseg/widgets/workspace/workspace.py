@@ -157,8 +157,10 @@ class Workspace:
                 hand_edits.detach()
         self.project.become(project, is_saved=is_saved)
         restorer = Restorer(self.viewer, self.project, asks=True)
-        wanted = [image for image in project.images if image.strokes is not None]
-        for image in wanted or [image for image in project.images if image.view][:1]:
+        # A check may have put strokes on every image of a folder. Those train without layers.
+        seen = [image for image in project.images if image.view]
+        painted = [image for image in project.images if image.strokes is not None]
+        for image in [image for image in painted if image.view] or (painted or seen)[:1]:
             with restorer.noting_problems():
                 self.show(image.id, restorer)
         return restorer
@@ -166,6 +168,8 @@ class Workspace:
     def _welcome(self, image: ProjectImage, source: Source) -> None:
         if image.typed_size and image.typed_size != self._sizes.shown(source):
             self._sizes.show(source, *image.typed_size)
+        elif image.typed_size:
+            self._sizes.recall(source)
         if image.strokes is not None and image.fits(source.label_shape):
             self.strokes.show(image.id, source)
 
