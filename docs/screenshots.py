@@ -3,14 +3,19 @@
 xvfb-run -a -s "-screen 0 1366x768x24" python docs/screenshots.py
 """
 
+import os
+from contextlib import chdir
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
 import napari
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractButton
 
+from napari_chromaseg.widgets.sample_data import write_seedling_photos
+
 PLUGIN = "napari-chromaseg"
-FOLDER = Path(__file__).parent / "images"
+FOLDER = Path(__file__).resolve().parent / "images"
 
 
 def settle(widget):
@@ -33,6 +38,7 @@ def click(widget, text):
 
 
 def window(sample):
+    os.environ["CHROMASEG_DATA"] = mkdtemp(dir=Path.cwd())  # so that no earlier work is offered
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
     viewer.open_sample(PLUGIN, sample)
@@ -54,16 +60,22 @@ def main():
     viewer = window("seedlings")
     open_widget(viewer, "Hybrid").ready_to_paint()
     save(viewer, "hybrid")
-    click(open_widget(viewer, "Evaluation"), "Evaluate")
-    save(viewer, "evaluation")
+    click(open_widget(viewer, "Objects"), "Count objects")
+    save(viewer, "objects")
     viewer.close()
 
-    viewer = window("tissue")
-    viewer.layers.pop()  # the strokes
-    click(open_widget(viewer, "LARFSOM Quantization"), "Quantize")
-    save(viewer, "colours")
+    viewer = window("seedlings")
+    open_widget(viewer, "Hybrid")
+    write_seedling_photos(Path("field"))
+    dock = open_widget(viewer, "Folder")
+    dock.setup.images.value = "field"
+    click(dock, "Run on folder")
+    click(dock, "▶")
+    click(dock, "Accept")
+    save(viewer, "folder")
     viewer.close()
 
 
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        main()
