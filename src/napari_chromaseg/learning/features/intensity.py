@@ -113,15 +113,15 @@ def intensity_range(painted: np.ndarray, around: np.ndarray) -> IntensityRange:
 @kernel
 def _look_up(block: np.ndarray, curves: np.ndarray, mixing: np.ndarray) -> None:
     curved = np.empty((len(block), _RUN), np.float32)
-    top = np.float32(curves.shape[1] - 1)
+    steps, top = np.empty(_RUN, np.uint32), np.float32(curves.shape[1] - 1)
     for start in range(0, block.shape[1], _RUN):
         size = min(_RUN, block.shape[1] - start)
         for channel in range(len(block)):
             values, curve, out = block[channel, start:], curves[channel], curved[channel]
+            for i in range(size):  # apart from the look-up, so that this is vectorised
+                steps[i] = np.int32(min(max(values[i] * np.float32(STEPS), np.float32(0)), top))
             for i in range(size):
-                out[i] = curve[
-                    np.uint32(min(max(values[i] * np.float32(STEPS), np.float32(0)), top))
-                ]
+                out[i] = curve[steps[i]]
         for axis in range(len(mixing)):
             out = block[axis, start:]
             for i in range(size):
