@@ -27,6 +27,7 @@ from .strokes_panel import StrokesPanel
 from .trainer import Subject, Trained, Trainer
 
 _HEAD_START_SECONDS = 0.015  # for training, before napari's slow drawing takes the GIL
+_FIRST_TRAINING = "Learning from your strokes."
 
 
 class _Request(NamedTuple):
@@ -258,6 +259,8 @@ class Loop(QObject):
             text = advice.paint_more(self._classes, strokes.can_paint, self.trainer.model)
             self._say(text, is_problem=is_asked)
         elif is_asked or self.is_live:
+            if needs_training and before and len(before.training.counts()) < 2:
+                self._say(_FIRST_TRAINING)  # in place of the call for more paint
             self._start(request, source, everything=is_asked)
             return
         else:
