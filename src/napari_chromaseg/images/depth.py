@@ -141,7 +141,10 @@ def type_name(dtype: np.dtype) -> str:
 
 def value_levels(colours: np.ndarray) -> tuple[float, float]:
     """The dark and the bright end of a sample, whatever a few outliers do."""
-    dark, bright = np.quantile(colours, [_DARK, _BRIGHT], method="nearest")
+    values = colours.ravel("K")
+    ranks = (round(share * (values.size - 1)) for share in (_DARK, _BRIGHT))
+    # One rank at a time is vectorised, and several times as quick as np.quantile.
+    dark, bright = (np.partition(values, rank)[rank] for rank in ranks)
     return float(dark), float(bright)
 
 

@@ -85,12 +85,20 @@ def _blur(values: np.ndarray, weights: np.ndarray, step: np.ndarray, out: np.nda
             weight = weights[0]
             for x in range(width):
                 row[x] = weight * centre[x]
-            for offset in range(1, reach + 1):
-                low, high, weight = reach - offset, reach + offset, weights[offset]
-                past = values[z + low * dz, y + low * dy, low * dx :]
-                future = values[z + high * dz, y + high * dy, high * dx :]
+            for near in range(1, reach + 1, 2):  # two offsets at a time save loads and stores
+                far = min(near + 1, reach)
+                inner, outer = weights[near], weights[far] * np.float32(far > near)
+                i, j, k, m = reach - near, reach + near, reach - far, reach + far
+                a, b = (
+                    values[z + i * dz, y + i * dy, i * dx :],
+                    values[z + j * dz, y + j * dy, j * dx :],
+                )
+                c, d = (
+                    values[z + k * dz, y + k * dy, k * dx :],
+                    values[z + m * dz, y + m * dy, m * dx :],
+                )
                 for x in range(width):
-                    row[x] += weight * (past[x] + future[x])
+                    row[x] = row[x] + inner * (a[x] + b[x]) + outer * (c[x] + d[x])
 
 
 @kernel
