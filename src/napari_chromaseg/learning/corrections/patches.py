@@ -151,6 +151,8 @@ def _uniform_island(window: _Window, seed: Seed, likeness: _Likeness) -> np.ndar
     is_wrong[at] = True
     parts = label(is_wrong)[0]
     island = np.isin(parts, np.unique(parts[at]))
+    if np.median(window.lead[island]) > likeness.lead + _LEAD:
+        return None  # the seed lies on a doubtful part of something that is otherwise clear
     is_alike = likeness._replace(lead=np.inf).unlikeness(window) < 1
     if is_alike[island].mean() < _UNIFORM:
         return None
