@@ -1,6 +1,6 @@
 """Accuracy of the trained methods beside a random forest, and the paper's comparison by AUMA.
 
-    python benchmarks/accuracy.py DATA [--features deep] [--seeds 0 1 2] [--reverse]
+    python benchmarks/accuracy.py DATA [--features deep] [--seeds 0 1 2] [--reverse] [--peers CSV]
 
 DATA/pixels/<set>/ holds images/, masks/ (1 is background) and strokes/, with the same file names.
 
@@ -140,6 +140,18 @@ def figures(prediction, mask):
     }
 
 
+def show_peers(table, ours):
+    """`ours` is the IoU by method, set and protocol."""
+    recorded = pd.read_csv(table).set_index(["set", "protocol", "peer"]).iou.unstack()
+    for method, own in ours.groupby("method", sort=False):
+        own = own.droplevel("method")
+        others = recorded.reindex(own.index)
+        both = others.assign(best=others.max(axis=1), ours=own)
+        means = both.groupby("protocol", sort=False).agg(lambda column: column.mean(skipna=False))
+        print(f"{method} beside the peers\n{means.round(3).to_string()}\n")
+        print(f"Where {method} loses\n{both[both.ours < both.best].round(3).to_string()}\n")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
@@ -150,6 +162,9 @@ def main():
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument(
         "--reverse", action="store_true", help="take each set's images last to first"
+    )
+    parser.add_argument(
+        "--peers", type=Path, help="recorded scores, in the columns peer, set, protocol and iou"
     )
     arguments = parser.parse_args()
     protocols = [protocol for protocol in PROTOCOLS if protocol in arguments.protocols]
@@ -175,6 +190,8 @@ def main():
         show(f"Mean {figure}", figure, ["method"], digits)
     show("IoU by seed", "IoU", ["method", "seed"], 3)
     show("IoU by set", "IoU", ["method", "set"], 3)
+    if arguments.peers:
+        show_peers(arguments.peers, by_set.IoU.groupby(["method", "set", "protocol"]).mean())
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter
 
 import napari_chromaseg as cs
 from napari_chromaseg.learning.network.conditioning import conditioning
-from napari_chromaseg.learning.network.weighting import typicality
+from napari_chromaseg.learning.network.weighting import commonness
 from napari_chromaseg.learning.starter_strokes import starter_strokes
 
 
@@ -84,6 +84,6 @@ def test_paint_on_a_speck_of_dirt_counts_for_less_than_paint_on_the_background()
     for dab in dabs_within(~objects, 3):
         image[dab], strokes[dab] = 0.1, 1
     data = cs.PixelClassifier().fit(image, strokes)._training_data
-    weights, brightness = typicality(data, conditioning(data)), data.painted[0]
+    weights, brightness = commonness(data, conditioning(data)), data.painted[0]
     is_dirt = brightness < (brightness.min() + np.median(brightness)) / 2
     assert weights[is_dirt].mean() < 0.7 * weights[~is_dirt & (data.targets == 0)].mean()

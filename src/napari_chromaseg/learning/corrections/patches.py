@@ -19,7 +19,7 @@ _FARTHEST = 960  # the distance that alone would stop a wide patch
 _MOST_VOXELS = 2**21  # in a window
 # A colour is as unlike the seed's as can be at the sum of these shares: of the surroundings'
 # spread, of the seed's own, and of the seed's distance from the wrong class's usual colour.
-_OF_SURROUNDINGS, _OF_SEED, _OF_CONTRAST = 0.5, 1.0, 0.6
+_OF_SURROUNDINGS, _OF_SEED, _OF_CONTRAST = 0.7, 1.6, 0.6
 _LEAST_COLOUR_SPREAD = 0.015  # or mere noise would bound a patch in flat surroundings
 _RIM = 2  # pixels
 # Likewise for a lead of the wrong class, in log-odds, beyond its lead at the seed.
@@ -28,6 +28,8 @@ _LEAST_THICKNESS = 8  # of a large patch: its pixels over those of its outline
 _EDGE = 0.8  # the unlikeness from which a neighbour lies beyond a real edge
 _MOSTLY_CLOSED = 0.05  # the share of an outline that may lack a real edge
 _UNIFORM = 0.9  # the share of an island that must have the seed's colour
+_EVIDENCE_BY_LEAD = (0, 2), (0.65, 3.25)  # in log-odds: a little more than the seed itself needs
+_FADING, _FULL_SEED = 40, 40  # pixels: a distance, and the size from which a seed counts fully
 _NO_SHIFT, _EVERY_PIXEL = np.zeros(3, np.int64), np.ones(3, np.int64)
 
 
@@ -46,10 +48,14 @@ class _Likeness(NamedTuple):
 
     def unlikeness(self, window: _Window) -> np.ndarray:
         excess = np.maximum(window.lead - self.lead, 0) / self.lead_tolerance
-        total = excess * excess
+        return np.asarray(np.sqrt(excess * excess + self.of_colour(window)))
+
+    def of_colour(self, window: _Window) -> np.ndarray:
+        """The square of the unlikeness in colour alone."""
+        total = np.zeros(window.states.shape, np.float32)
         for plane, own in zip(window.colours, self.colour, strict=True):
             total += np.square((plane - own) / self.colour_tolerance)
-        return np.asarray(np.sqrt(total))
+        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +69,25 @@ class PatchFinder:
         """The patch's (pixels, 3) positions in the seed's frame."""
         window = self._window(seed, _SURROUNDINGS)
         likeness = _likeness(window, seed)
+        if (island := self._wide_island(seed, window, likeness)) is not None:
+            return island
+        doubtful = _doubtful_around(window, seed, likeness, self.aspect) + window.corner
+        return np.vstack([self._out_to_edges(seed, window, likeness), doubtful])
+
+    def _wide_island(self, seed: Seed, window: _Window, likeness: _Likeness) -> np.ndarray | None:
+        """A model's confidence varies across a wide, even object, which would stop the growth."""
+        for reach in (_SURROUNDINGS, _REACH, _WIDE_REACH):
+            if reach > _SURROUNDINGS:
+                window = self._window(seed, reach)
+            if (island := _uniform_island(window, seed, likeness)) is None:
+                break
+            if reach > _SURROUNDINGS and _is_enclosed(island, window):
+                return np.asarray(island + window.corner)
+            if not self._goes_beyond(island + window.corner, seed, reach):
+                break
+        return None
+
+    def _out_to_edges(self, seed: Seed, window: _Window, likeness: _Likeness) -> np.ndarray:
         patch, _ = self._grown(seed, window, likeness, _REACH)
         if not self._goes_beyond(patch, seed, _SURROUNDINGS):
             return patch
@@ -72,11 +97,6 @@ class PatchFinder:
             patch, unlikeness = self._grown(seed, wide, likeness, _FARTHEST)
             if _open_share(patch - wide.corner, wide, unlikeness) < _MOSTLY_CLOSED:
                 return patch
-            # A model is surer near a wide object's rim than inside it, which is no edge.
-            if (island := _uniform_island(wide, seed, likeness)) is not None:
-                if _is_enclosed(island, wide):
-                    return island + wide.corner
-                patch = island + wide.corner
             if not self._goes_beyond(patch, seed, reach):
                 break
         return self._grown(seed, window, likeness, _SURROUNDINGS)[0]
@@ -142,18 +162,39 @@ def _with_rim(points: np.ndarray, states: np.ndarray) -> np.ndarray:
     return np.vstack([points, rim + corner])
 
 
-def _uniform_island(window: _Window, seed: Seed, likeness: _Likeness) -> np.ndarray | None:
-    """All of the wrong class that is joined to the seed, if it has one colour and no paint."""
-    from scipy.ndimage import binary_dilation, label
+def _joined(region: np.ndarray, window: _Window, seed: Seed) -> np.ndarray:
+    """The seed, and the parts of `region` that touch it. `region` is overwritten."""
+    from scipy.ndimage import label
 
     at = tuple((seed.points - window.corner).T)
-    is_wrong = window.states == FREE
-    is_wrong[at] = True
-    parts = label(is_wrong)[0]
-    island = np.isin(parts, np.unique(parts[at]))
+    region[at] = True
+    parts, count = label(region)
+    return np.asarray(np.bincount(parts[at], minlength=count + 1) > 0).take(parts)
+
+
+def _doubtful_around(
+    window: _Window, seed: Seed, likeness: _Likeness, aspect: np.ndarray
+) -> np.ndarray:
+    """Where the seed's evidence, which fades with distance and unlikeness, outweighs the lead.
+
+    In a rough texture, a patch's growth stops at every speck. This goes on between them.
+    """
+    places = np.indices(window.states.shape, sparse=True)
+    centre, steps = seed.points.mean(axis=0) - window.corner, np.minimum(aspect, _FADING) / _FADING
+    distances = sum(((p - c) * step) ** 2 for p, c, step in zip(places, centre, steps, strict=True))
+    evidence = np.interp(likeness.lead, *_EVIDENCE_BY_LEAD) * min(len(seed.points) / _FULL_SEED, 1)
+    evidence = evidence * np.exp(-distances - likeness.of_colour(window))
+    return np.argwhere(_joined((window.states == FREE) & (window.lead < evidence), window, seed))
+
+
+def _uniform_island(window: _Window, seed: Seed, likeness: _Likeness) -> np.ndarray | None:
+    """All of the wrong class that is joined to the seed, if it has one colour and no paint."""
+    from scipy.ndimage import binary_dilation
+
+    island = _joined(window.states == FREE, window, seed)
     if np.median(window.lead[island]) > likeness.lead + _LEAD:
         return None  # the seed lies on a doubtful part of something that is otherwise clear
-    is_alike = likeness._replace(lead=np.inf).unlikeness(window) < 1
+    is_alike = likeness.of_colour(window) < 1
     if is_alike[island].mean() < _UNIFORM:
         return None
     is_vouched_for = binary_dilation(island) & is_alike & (window.states == BLOCKED)

@@ -71,10 +71,13 @@ def _supported_light(mixture: ColourMixture, probes: Probes, area: float) -> np.
         # One class alone could be the other under another light, so both must be in view.
         looked_empty = before.object_share < _TRACE
         has_grown = after.object_share > _GROWN * before.object_share
-        if looked_empty and has_grown and strangeness < _CLEARLY_STRANGE:
-            return unchanged
-        shows_both = mixture.separation(logs, after.is_object) > _DISTINCT
+        separation = mixture.separation(logs, after.is_object)
         fits_better = strangeness > _BETTER * max(after.strangeness, 1)
+        # Shading in an empty field never lies as far apart as the classes did in training.
+        is_convincing = strangeness >= _CLEARLY_STRANGE or (fits_better and separation > 1)
+        if looked_empty and has_grown and not is_convincing:
+            return unchanged
+        shows_both = separation > _DISTINCT
         stays_empty = looked_empty and not has_grown
         if not (stays_empty or shows_both or (fits_better and after.object_share > _TRACE)):
             return unchanged

@@ -6,11 +6,12 @@ import numpy as np
 
 from ..features.description import Feature, FeatureKind
 from ..sampling.training_data import TrainingData
-from .conditioning import colour_separation
+from .conditioning import axis_separations, colour_separation
 from .perceptron import with_ones
 
+# Of every input, so that no single one is relied on. More strokes can be trusted with finer detail.
+_NOISE_BY_STROKES, _NOISE_ON_MASKS = ((24, 44), (0.3, 0.21)), 0.23
 # Standard deviations, for a few strokes and for complete masks.
-_NOISE = 0.3, 0.23  # of every input, so that no single one is relied on
 _BRIGHTNESS = 0.8, 0.7  # of the brightness as a whole, as a share of its spread in the images
 _SHARPNESS = 0.3, 0.6  # of the logarithm of one factor on all edges and texture, as focus gives
 # Of the logarithm of a factor on each texture. Otherwise the network takes fine texture as its
@@ -21,6 +22,8 @@ _GRAIN = 0.25
 _BRIGHTNESS_KEPT = (0.8, 0.95), (1, 0.25)
 _WIDENED = (0.6, 0.85), (0, 0.03)  # the share of pixels that lose their surroundings
 _WIDE_LEVEL = 2
+# Stain and light shift the hue. A share of an axis' spread, by how well it separates the classes.
+_TINT = (0.5, 0.7), (0.6, 0)
 _UNIFORM_WIDTH = np.sqrt(12)  # with a standard deviation of 1
 
 
@@ -28,6 +31,7 @@ _UNIFORM_WIDTH = np.sqrt(12)  # with a standard deviation of 1
 class Augmentation:
     data: TrainingData
     scaling: np.ndarray  # from features to the network's inputs
+    commonness: np.ndarray  # of each painted pixel
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """(inputs + 1, pixels): each painted pixel, varied in its own way."""
@@ -48,9 +52,19 @@ class Augmentation:
         for row, feature in zip(features, description, strict=False):
             if sign := _response_to_brightness(feature):
                 row += sign * brightness
+        self._tint(features, rng)
         inputs: np.ndarray = self.scaling @ features
-        inputs[:-1] += _noise(data.between(*_NOISE), inputs[:-1].shape, rng)
+        on_strokes = float(np.interp(len(np.unique(data.strokes)), *_NOISE_BY_STROKES))
+        inputs[:-1] += _noise(data.between(on_strokes, _NOISE_ON_MASKS), inputs[:-1].shape, rng)
         return inputs
+
+    def _tint(self, features: np.ndarray, rng: np.random.Generator) -> None:
+        # Corrections lie where colour misleads, and would hide how much it usually tells.
+        separations = axis_separations(self.data, self.commonness**2)
+        for axis in range(1, len(separations)):
+            rows = [i for i, feature in enumerate(self.data.description) if feature.channel == axis]
+            amount = np.interp(separations[axis], *_TINT) * self.data.unpainted[rows[0]].std()
+            features[rows] += _noise(amount, features.shape[1:], rng)
 
 
 def _widen(features: np.ndarray, data: TrainingData, chosen: np.ndarray) -> None:

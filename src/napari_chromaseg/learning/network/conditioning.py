@@ -7,6 +7,7 @@ import numpy as np
 
 from ..features.description import Feature, FeatureKind
 from ..sampling.training_data import TrainingData
+from .weighting import balanced_weights
 
 _CONTEXT_LEVEL = 3  # from here on, colour is given relative to the pixel's own
 _PER_LEVEL = 0.85  # coarse features memorise where the strokes are, so they count for less
@@ -72,18 +73,25 @@ def _contrasts(description: list[Feature]) -> np.ndarray:
     return matrix
 
 
-def _between_class_share(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _between_class_share(
+    features: np.ndarray, targets: np.ndarray, within_class: np.ndarray | None = None
+) -> np.ndarray:
     """The share of each feature's variance that lies between the classes."""
-    members = (np.arange(targets.max() + 1)[:, None] == targets).astype(np.float32)
-    centred = features - features.mean(axis=1, keepdims=True)
+    weights = balanced_weights(targets, within_class)
+    members = (np.arange(targets.max() + 1)[:, None] == targets) * weights
+    centred = features - (features @ weights)[:, None]
     between = ((centred @ members.T) ** 2 / members.sum(axis=1)).sum(axis=1)
-    return np.asarray(between / ((centred**2).sum(axis=1) + len(targets) * _LEAST_SPREAD**2))
+    return np.asarray(between / (centred**2 @ weights + _LEAST_SPREAD**2))
+
+
+def axis_separations(data: TrainingData, within_class: np.ndarray | None = None) -> np.ndarray:
+    """The share of each colour axis' variance that lies between the classes."""
+    own = [i for i, f in enumerate(data.description) if f[:2] == (FeatureKind.COLOUR, 0)]
+    return _between_class_share(data.painted[own], data.targets, within_class)
 
 
 def colour_separation(data: TrainingData) -> float:
-    """The largest share of a colour axis' variance that lies between the classes."""
-    own = [i for i, f in enumerate(data.description) if f[:2] == (FeatureKind.COLOUR, 0)]
-    return float(_between_class_share(data.painted[own], data.targets).max())
+    return float(axis_separations(data).max())
 
 
 def _relevance(features: np.ndarray, targets: np.ndarray) -> np.ndarray:

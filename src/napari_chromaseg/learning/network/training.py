@@ -10,7 +10,7 @@ from .conditioning import conditioning, standardising
 from .levenberg_marquardt import Schedule, train
 from .losses import CrossEntropy, SquaredError, class_codes, softmax
 from .perceptron import Network, with_ones
-from .weighting import agreement, balanced_weights, typicality
+from .weighting import agreement, balanced_weights, commonness
 
 _STAGE = "Training"
 _PAPER_UNITS = 8
@@ -25,6 +25,7 @@ _JACOBIAN_ROWS = 400, 1500
 _DECAY = 5e-3, 1e-4
 _HIDDEN_BIAS_DECAY, _OUTPUT_BIAS_DECAY = 0.1, 0.01  # as shares of the weights' decay
 _USUAL_STROKES = 24
+_TYPICALITY_POWER = 0.27
 _FIRST_MU, _TOLERANCE = 0.1, 1e-3
 _STEPS_ON_STROKES, _STEPS_ON_MASKS = (7, 4, 4), (20,)  # in each round
 _LEANING_TO_ESTIMATE, _LEANING_TO_MASKS = 0.62, 0.6
@@ -58,7 +59,8 @@ def train_default(data: TrainingData, rng: np.random.Generator) -> Network:
     decay = between(_DECAY[0] * (_USUAL_STROKES / strokes) ** 0.5, _DECAY[1])
     targets = (np.arange(classes)[:, None] == data.targets).astype(np.float32)
     scaling = conditioning(data)
-    augmentation, typical = Augmentation(data, scaling), typicality(data, scaling)
+    common = commonness(data, scaling)
+    augmentation, typical = Augmentation(data, scaling, common), common**_TYPICALITY_POWER
 
     def learn(own_rng: np.random.Generator) -> Network:
         network = Network.random(len(scaling) - 1, units, classes - 1, own_rng)

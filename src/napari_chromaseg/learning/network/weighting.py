@@ -8,7 +8,6 @@ import numpy as np
 
 from ..sampling.training_data import TrainingData
 
-_TYPICALITY_POWER = 0.33
 _AGREEMENT_POWER = 2.2
 _LEAST_FOLLOWERS = 2
 _MOST_COMPARED = 750, 1400  # painted and unpainted pixels
@@ -21,8 +20,8 @@ def balanced_weights(targets: np.ndarray, within_class: np.ndarray | None = None
     return np.asarray(weights / (len(totals) * totals[targets]), np.float32)
 
 
-def typicality(data: TrainingData, scaling: np.ndarray) -> np.ndarray:
-    """By how many random pixels resemble a stroke more than any other, after `scaling`."""
+def commonness(data: TrainingData, scaling: np.ndarray) -> np.ndarray:
+    """How many random pixels resemble each pixel's stroke more than any other, after `scaling`."""
     if data.is_dense:
         return np.ones(len(data.targets))
     some, others = (
@@ -35,7 +34,7 @@ def typicality(data: TrainingData, scaling: np.ndarray) -> np.ndarray:
     closeness -= (painted * painted).sum(axis=0) / 2
     nearest = data.strokes[some][closeness.argmax(axis=1)]
     followers = np.bincount(nearest, minlength=data.strokes.max() + 1) + _LEAST_FOLLOWERS
-    return np.asarray(followers[data.strokes] ** _TYPICALITY_POWER)
+    return np.asarray(followers[data.strokes])
 
 
 def agreement(data: TrainingData, probabilities: np.ndarray) -> np.ndarray:
