@@ -143,14 +143,14 @@ class TiledResult:
         source = (
             image.data.rechunk(wanted)
             if is_dask(image.data)
-            else da.from_array(image.data, wanted, name=f"image-{uuid4().hex}")
+            else da.from_array(image.data, wanted, name=f"image-{uuid4().hex}")  # type: ignore[no-untyped-call]
         )
         depth = {
             image.axes.index(axis): width
             for axis, width in zip(SPACE, margin, strict=True)
             if len(sides[axis]) > 1
         }
-        source = da.overlap.overlap(source, depth, boundary="none")
+        source = da.overlap.overlap(source, depth, boundary="none")  # type: ignore[no-untyped-call]
         name = f"chromaseg-{uuid4().hex}"  # a new name, or napari shows an older model's cache
         task = replace(self, image=_without_pixels(image))._from_chunk
         tasks = {
@@ -161,7 +161,7 @@ class TiledResult:
             for tile in self.tiles
         }
         graph = HighLevelGraph.from_collections(name, tasks, dependencies=[source])  # type: ignore[arg-type]
-        return da.Array(graph, name, chunks(self.axes, self.shape), dtype=self.dtype)
+        return da.Array(graph, name, chunks(self.axes, self.shape), dtype=self.dtype)  # type: ignore[no-untyped-call]
 
     def result(self) -> Any:
         """Lazy for a dask image, and otherwise computed."""

@@ -58,7 +58,7 @@ def blur(
 def _five_taps(
     line: np.ndarray, i: int, outer: np.float32, inner: np.float32, centre: np.float32
 ) -> np.float32:
-    return (
+    return np.float32(
         outer * (line[i] + line[i + 4]) + inner * (line[i + 1] + line[i + 3]) + centre * line[i + 2]
     )
 

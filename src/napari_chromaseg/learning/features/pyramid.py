@@ -70,7 +70,8 @@ class Pyramid:
     @cached_property
     def strides(self) -> np.ndarray:
         """(levels, 3), or one row without levels: the pixels between neighbouring nodes."""
-        return 2 ** np.vstack([np.zeros(3, np.int64), self.blurred[:-1]]).cumsum(axis=0)
+        halvings = np.vstack([np.zeros(3, np.int64), self.blurred[:-1]]).cumsum(axis=0)
+        return np.asarray(2**halvings)
 
     @cached_property
     def tile_shape(self) -> Shape:

@@ -44,7 +44,7 @@ def best_class(scores: np.ndarray) -> np.ndarray:
     for position in range(1, len(scores)):
         top = np.maximum(top, scores[position - 1])
         np.maximum(best, (scores[position] > top) * np.uint8(position + 1), out=best)
-    return best
+    return np.asarray(best)
 
 
 @kernel

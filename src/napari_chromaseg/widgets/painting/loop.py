@@ -224,6 +224,7 @@ class Loop(QObject):
                 self._answer(training, source)
                 return
             self._give_up()
+            self._features.clear()
             if self._picker.layer.value is None:
                 self._say(advice.OPEN_AN_IMAGE)
         except Exception as error:
