@@ -176,3 +176,12 @@ def test_a_rule_follows_its_channel_by_name_or_else_by_position():
 def test_black_shapes_on_a_white_ground_are_the_objects():
     mask = with_discs((80, 120), (40, 30, 10), (40, 90, 10))
     assert len(cs.find_objects(np.where(mask == 2, 0, 255).astype(np.uint8)).table) == 2
+
+
+def test_a_gap_between_objects_parts_them_but_a_pale_centre_does_not():
+    around_a_gap = with_discs((100, 100), *((y, x, 12) for y in (40, 60) for x in (40, 60)))
+    ring = with_discs((100, 100), (50, 50, 20))
+    ring[draw.disk((50, 50), 13)] = 1
+    for mask, count in ((around_a_gap, 4), (ring, 1)):
+        labels, table = cs.find_objects(mask, 2, split="always")
+        assert (len(table), labels[50, 50] > 0) == (count, True)

@@ -30,6 +30,7 @@ _MOST_STRETCHES = 2**27
 class Clumps(NamedTuple):
     objects: Runs
     are_numbered: bool  # the mask has one id per object, so they need no splitting
+    holes: Runs | None = None  # that were filled
     has_unclassified: bool = False  # 0 is neither the background nor the class
 
 
@@ -55,11 +56,15 @@ def find_clumps(
         return Clumps(Runs.grouped(shape, stretches[kept], keys), True)
     inside = (values > 0) & (values != background) if class_id is None else values == class_id
     has_unclassified = background == 1 and class_id != 0 and 0 in present
+    holes = None
     if fill_holes:
-        inside[~inside] = _holes(stretches[~inside], values[~inside] != background, shape)
+        outside = stretches[~inside]
+        inside[~inside] = is_hole = _holes(outside, values[~inside] != background, shape)
+        if len(filled := outside[is_hole]):
+            holes = Runs.grouped(shape, filled, _connected(filled, shape, False))
     stretches = _fused(stretches[inside])
     pieces = Runs.grouped(shape, stretches, _connected(stretches, shape, True))
-    return Clumps(pieces, False, has_unclassified)
+    return Clumps(pieces, False, holes, has_unclassified)
 
 
 def _read(mask: Image, regions: RegionMap | None) -> tuple[np.ndarray, np.ndarray]:

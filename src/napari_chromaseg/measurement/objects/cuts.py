@@ -11,6 +11,9 @@ from .relief import hills, passes, relief
 
 MARGIN = 3  # pixels around a clump that show its background
 
+_GAP_HEIGHT = 1e-3  # below any pixel of an object
+_ROUNDING = 1e-9
+
 
 class CutRule(NamedTuple):
     """Two hills stay apart if the pass between them is under a share of the lower one's height.
@@ -32,10 +35,17 @@ class CutRule(NamedTuple):
 
 @kernel
 def cut_clumps(
-    clumps: np.ndarray, boxes: np.ndarray, colours: np.ndarray, step: np.ndarray, rule: CutRule
+    clumps: np.ndarray,
+    holes: np.ndarray,
+    boxes: np.ndarray,
+    colours: np.ndarray,
+    step: np.ndarray,
+    rule: CutRule,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Cut the clumps 1 to n of a block, which lie in `boxes`. Other clumps are -1.
 
+    Of the `holes` that were filled, some are pale parts of an object, and others are gaps between
+    objects that touch. A clump is cut both ways, and the parts that look more whole are kept.
     Returns the parts, numbered from 1, and for each its clump, pixels and wholeness.
     """
     parts, figures = np.zeros(clumps.shape, np.int32), [(0.0, 0.0, 0.0)]
@@ -43,21 +53,44 @@ def cut_clumps(
         (z0, y0, x0), (z1, y1, x1) = boxes[clump]
         own, target = clumps[z0:z1, y0:y1, x0:x1], parts[z0:z1, y0:y1, x0:x1]
         near = colours[:, z0:z1, y0:y1, x0:x1]
-        height = relief(own == clump + 1, own == 0, near, step, rule.image_weight)
-        hill, tops = hills(height)
-        sums = _sums(hill, len(tops))
-        parent = _joined(passes(hill, height, len(tops)), tops, sums, len(clumps) > 1, rule)
-        numbers = np.zeros(len(tops), np.int32)
-        for top in range(len(tops)):
+        inside, is_volume = own == clump + 1, len(clumps) > 1
+        height = relief(inside, own == 0, near, step, rule.image_weight)
+        hill, parent, sums, wholeness = _parts(height, is_volume, rule)
+        gaps = inside & (holes[z0:z1, y0:y1, x0:x1] > 0)
+        if gaps.any():
+            height = relief(inside & ~gaps, own == 0, near, step, rule.image_weight)
+            depth = relief(gaps, gaps, near[:0], step, rule.image_weight)
+            for at in np.ndindex(gaps.shape):
+                if gaps[at]:  # a shallow basin, whose pixels climb to the nearest hill
+                    height[at] = _GAP_HEIGHT / (1 + depth[at])
+            other = _parts(height, is_volume, rule)
+            if other[3] > wholeness + _ROUNDING:
+                hill, parent, sums, wholeness = other
+        numbers = np.zeros(len(parent), np.int32)
+        for top in range(len(parent)):
             if parent[top] == top:
                 numbers[top] = len(figures)
-                figures.append(
-                    (float(clump), sums[top, 3, 3], _wholeness(sums[top], len(clumps) > 1))
-                )
+                figures.append((float(clump), sums[top, 3, 3], _wholeness(sums[top], is_volume)))
         for at in np.ndindex(hill.shape):
             if hill[at] >= 0:
                 target[at] = numbers[root(parent, hill[at])]  # type: ignore[arg-type]
     return parts, np.array(figures)[1:]
+
+
+@kernel
+def _parts(
+    height: np.ndarray, is_volume: bool, rule: CutRule
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Each pixel's hill, the forest of hills with its sums, and the parts' mean wholeness."""
+    hill, tops = hills(height)
+    sums = _sums(hill, len(tops))
+    parent = _joined(passes(hill, height, len(tops)), tops, sums, is_volume, rule)
+    total = pixels = 0.0
+    for top in range(len(tops)):
+        if parent[top] == top:
+            total += sums[top, 3, 3] * _wholeness(sums[top], is_volume)
+            pixels += sums[top, 3, 3]
+    return hill, parent, sums, total / max(pixels, 1.0)
 
 
 @kernel

@@ -57,13 +57,13 @@ class ObjectRecipe:
         self, mask: Any, image: Any = None, regions: Any = None, edits: Sequence[Edit] = ()
     ) -> ObjectSet:
         """Find, edit, measure and sort the objects of a mask, which may be larger than memory."""
-        scene, (objects, are_numbered, _) = self._clumps(mask, image, regions)
+        scene, (objects, are_numbered, holes, _) = self._clumps(mask, image, regions)
         if are_numbered:
             smallest, are_round = self.smallest or 0, None
             objects = objects[np.flatnonzero(objects.pixels >= smallest)]
         else:
             settings = self.smallest, self.split, self.are_round
-            objects, smallest, are_round = separate(objects, scene, *settings)
+            objects, smallest, are_round = separate(objects, holes, scene, *settings)
         objects = objects[np.flatnonzero(scene.holds(objects))]
         measures = scene.measured(objects)
         found = ObjectSet(scene, Edited(objects), measures, are_numbered, smallest, are_round)
@@ -71,7 +71,7 @@ class ObjectRecipe:
 
     def look_round(self, mask: Any, regions: Any = None) -> bool | None:
         """Whether the objects of one mask do. None if it has none that would be split."""
-        scene, (clumps, are_numbered, _) = self._clumps(mask, None, regions)
+        scene, (clumps, are_numbered, *_) = self._clumps(mask, None, regions)
         return survey(clumps, scene)[1] if len(clumps) and not are_numbered else None
 
     def _clumps(self, mask: Any, image: Any, regions: Any) -> tuple[Scene, Clumps]:

@@ -42,7 +42,12 @@ class Separated(NamedTuple):
 
 
 def separate(
-    clumps: Runs, scene: Scene, smallest: int | None, split: Splitting, are_round: bool | None
+    clumps: Runs,
+    holes: Runs | None,
+    scene: Scene,
+    smallest: int | None,
+    split: Splitting,
+    are_round: bool | None,
 ) -> Separated:
     """The objects in reading order. What is None is judged from the clumps."""
     if not len(clumps):
@@ -59,7 +64,7 @@ def separate(
             least_wholeness=_CLEARLY_WHOLE if is_cautious else 0.0,
         )
         is_large = clumps.pixels >= 2 * max(rule.smallest_part * typical, rule.fewest_pixels)
-        parts, _ = _cut(clumps, np.flatnonzero(is_large), scene, scene.image, rule)
+        parts, _ = _cut(clumps, np.flatnonzero(is_large), scene, scene.image, rule, holes)
         objects = Runs.joined([clumps[np.flatnonzero(~is_large)], parts])
     least = fewest if smallest is not None else _speck_sizes(objects, typical, are_round)
     kept = np.flatnonzero(objects.pixels >= least)
@@ -107,7 +112,12 @@ def survey(clumps: Runs, scene: Scene) -> tuple[float, bool]:
 
 
 def _cut(
-    clumps: Runs, chosen: np.ndarray, scene: Scene, image: Image | None, rule: CutRule
+    clumps: Runs,
+    chosen: np.ndarray,
+    scene: Scene,
+    image: Image | None,
+    rule: CutRule,
+    holes: Runs | None = None,
 ) -> tuple[Runs, np.ndarray]:
     """The parts of some clumps, and for each part its clump, pixels and wholeness."""
     size = np.array((max(scene.scale.size), *scene.scale.size)[-3:], float)
@@ -121,7 +131,12 @@ def _cut(
         block = clumps.paint(np.zeros(shape_of(window), np.int32), window, numbers)[0]
         boxes = (clumps.bounds[batch] - origin_of(window))[:, :, 1:] + [[-MARGIN], [MARGIN]]
         colours = _colours(image, window)
-        parts, figures = cut_clumps(block, boxes.clip(0), colours, size / size.min(), rule)
+        filled = np.zeros(shape_of(window), np.int32)
+        if holes is not None:
+            holes.paint(filled, window, np.ones(len(holes), np.int32))
+        parts, figures = cut_clumps(
+            block, filled[0], boxes.clip(0), colours, size / size.min(), rule
+        )
         figures[:, 0] = batch[figures[:, 0].astype(int)]
         return Runs.of(parts, clumps.shape, origin_of(window)), figures
 
@@ -154,7 +169,9 @@ def _cut_coarsely(
             typical=rule.typical / point, fewest_pixels=rule.fewest_pixels / point
         )
         box, no_image = np.array([[(0, 0, 0), coarse.shape]]), np.zeros((0, *coarse.shape), "f4")
-        cut, found = cut_clumps(coarse, box, no_image, steps * size / min(steps * size), smaller)
+        cut, found = cut_clumps(
+            coarse, np.zeros_like(coarse), box, no_image, steps * size / min(steps * size), smaller
+        )
         nearest = ndimage.distance_transform_edt(
             cut == 0, return_distances=False, return_indices=True
         )
