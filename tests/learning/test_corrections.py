@@ -108,3 +108,9 @@ def test_a_whole_mask_as_strokes_comes_back_and_empty_strokes_change_nothing(mod
 def test_strokes_that_do_not_belong_are_refused(model, strokes, cause):
     with pytest.raises(cs.InputError, match=cause):
         model.predict(IMAGE, strokes=strokes)
+
+
+def test_a_dab_never_takes_a_wide_patch_that_was_painted_as_it_is_predicted(model):
+    strokes = with_dab(470, 480, 3)
+    strokes[560:566, 480:540] = 7
+    assert (model.predict(IMAGE, strokes=strokes)[disc(580, 510, 40)] == 7).mean() > 0.95

@@ -188,3 +188,16 @@ def test_a_faint_texture_on_a_large_offset_is_seen():
     (image, _, strokes), (other, mask, _) = stripes(0), stripes(1)
     model = cs.PixelClassifier(features="deep").fit(image + np.uint16(30000), strokes)
     assert (model.predict(other + np.uint16(30000)) == mask).mean() > 0.9
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_dab_mends_one_object_and_leaves_the_others(kind):
+    image, mask, strokes = scene((144, 144))
+    model = kind(features="deep").fit(image, strokes)
+    unwanted = np.s_[96:, 96:]
+    strokes[116:124, 116:124] = 1
+    before, after = model.predict(image), model.predict(image, strokes=strokes)
+    assert (before[unwanted] == mask[unwanted]).mean() > 0.95
+    assert (after[unwanted] == 1).mean() > 0.99
+    after[unwanted] = before[unwanted]
+    np.testing.assert_array_equal(after[strokes == 0], before[strokes == 0])

@@ -121,3 +121,13 @@ def test_a_large_slide_with_little_tissue_is_corrected_alike_on_every_route(hybr
     assert (mask == 2).sum() < 1.01 * (mask[tissue] == 2).sum()
     sent = pickle.loads(pickle.dumps(hybrid.predict(da.from_array(slide, chunks=(900, 900, 3)))))
     assert_array_equal(sent[tissue].compute(), mask[tissue])
+
+
+@every_margin
+def test_a_glow_that_runs_up_to_a_margin_gains_no_objects(margin):
+    image, truth = nuclei(0, (25, 25, 25), (130, 130, 130))
+    glow = 60 * np.exp(-(np.hypot(*np.indices(truth.shape)) ** 2) / 70**2)
+    glowing = (image + glow[..., None]).clip(0, 255).astype(np.uint8)
+    model = cs.Hybrid().fit(glowing, starter_strokes(truth))
+    mask = model.predict(padded(glowing, margin))
+    assert iou(mask, np.pad(model.predict(glowing), WIDTH, constant_values=1)) > 0.98

@@ -19,6 +19,8 @@ def classes(is_object):
 
 
 LINES = np.abs(field(9, 0)) < 0.15
+BLOBS = field(10, 0) > 0.3
+RED_AGAINST_BLUE = np.array([1, 0, -1])
 
 
 def segmented(image, strokes, other=None):
@@ -62,6 +64,42 @@ def test_augmentation_prepares_for_a_noisier_image():
     clean = 0.5 - 0.15 * gaussian_filter(LINES * 1.0, 1.5) + 0.04 * field(2, 3)
     found = segmented(clean + 0.02 * field(0, 2), classes(LINES), clean + 0.05 * field(0, 4))
     assert iou(found, LINES) > 0.4
+
+
+def test_augmentation_prepares_for_weaker_edges():
+    lines, ground = gaussian_filter(LINES * 1.0, 1) + 0.1 * field(1, 2), 0.5 + 0.05 * field(14, 3)
+    assert (
+        iou(segmented(ground - 0.15 * lines, classes(LINES), ground - 0.08 * lines), LINES) > 0.39
+    )
+
+
+def test_augmentation_keeps_a_clean_image_from_teaching_trust_in_tiny_differences():
+    clean = 0.5 - 0.15 * gaussian_filter(LINES * 1.0, 1.5) + 0.02 * field(6, 3)
+    assert iou(segmented(clean, classes(LINES), clean + 0.025 * field(0, 4)), LINES) > 0.56
+
+
+def test_augmentation_prepares_for_another_tint():
+    grey, hue = 0.6 - 0.1 * BLOBS + 0.04 * field(3, 1), 0.02 * BLOBS + 0.012 * field(3, 2)
+    image = grey[..., None] + hue[..., None] * RED_AGAINST_BLUE
+    found = segmented(image, starter_strokes(classes(BLOBS)), image - 0.02 * RED_AGAINST_BLUE)
+    assert iou(found, BLOBS) > 0.6
+
+
+def test_conditioning_holds_back_the_features_that_say_nothing_of_the_classes():
+    grey = 0.5 + 0.08 * field(2, 1) * np.exp(0.5 * field(15, 7))
+    hue = 0.04 * BLOBS + 0.035 * field(1, 5)
+    strokes = starter_strokes(classes(BLOBS))
+    strokes[:, 128:] = 0
+    image = grey[..., None] + hue[..., None] * RED_AGAINST_BLUE
+    assert iou(segmented(image, strokes), BLOBS) > 0.69
+
+
+def test_typicality_keeps_many_dabs_on_dirt_from_outweighing_the_objects():
+    clean, strokes = 0.5 + 0.1 * BLOBS + 0.04 * field(2, 1), starter_strokes(classes(BLOBS))
+    image = clean.copy()
+    for dab in dabs_within(BLOBS, 60):
+        image[dab], strokes[dab] = 0.4, 2
+    assert iou(segmented(image, strokes, clean), BLOBS) > 0.38
 
 
 def test_priors_hold_a_rare_class_back():

@@ -239,6 +239,8 @@ def _open_share(points: np.ndarray, window: _Window, unlikeness: np.ndarray) -> 
     outline = binary_dilation(region) & ~region
     if len(points) < _LEAST_THICKNESS * np.count_nonzero(outline):
         return 1.0  # a web of thin lines has edges all round, but is not one patch
+    if (outline & (window.states == BLOCKED) & (unlikeness < _EDGE)).any():
+        return 1.0  # it runs into paint of another class, with no edge between
     is_open = outline & (window.states == FREE) & (unlikeness < _EDGE)
     at_start, at_end = points == 0, points == np.subtract(region.shape, 1)
     cut = at_start | at_end  # also at the image's edge, or its whole background could be a patch
