@@ -48,7 +48,7 @@ def trained():
 def measured(monkeypatch):
     """Starts from an empty cache, and lists the pictures that the pretrained networks see."""
     pictures, grids = [], Backbone.grids
-    monkeypatch.setattr(cache, "_cache", cache.FeatureCache(cache.MOST_BYTES))
+    monkeypatch.setattr(cache, "_cache", cache.GridCache(cache.MOST_BYTES))
     monkeypatch.setattr(Backbone, "grids", lambda *args: pictures.append(args[1]) or grids(*args))
     return pictures
 
@@ -76,7 +76,7 @@ def test_every_route_and_number_of_threads_gives_the_same(trained, measured, mon
     assert np.array_equal(trained.predict_proba(da.from_array(image, 50)).compute(), untiled)
     assert len(measured) == 3
     for threads in (1, 3):
-        monkeypatch.setattr(cache, "_cache", cache.FeatureCache(cache.MOST_BYTES))
+        monkeypatch.setattr(cache, "_cache", cache.GridCache(cache.MOST_BYTES))
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
         assert np.array_equal(plan.compute(), untiled)
 

@@ -12,6 +12,16 @@ import tifffile
 
 from napari_chromaseg.widgets import launch
 
+# On PySide6, QTest.qWait holds the GIL, which starves the threads that do the work.
+WAIT = """
+from qtpy.QtCore import QEventLoop, QTimer
+
+def wait(milliseconds):
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+"""
+
 
 def test_the_installed_manifest_is_the_one_at_the_top():
     installed = files("napari_chromaseg_manifest") / "napari.yaml"
@@ -36,7 +46,6 @@ def test_gui_opens_a_stack_with_its_channels_and_voxel_size(viewer, settle, monk
 def test_the_demo_segments_and_scores_under_numbas_fallback_threading(tmp_path):
     script = """
 import sys, pathlib, napari, numpy
-from qtpy.QtTest import QTest
 from napari_chromaseg.widgets.launch import show_demo
 
 viewer = napari.Viewer()
@@ -45,7 +54,7 @@ show_demo(viewer, pathlib.Path(sys.argv[1]))
 docks = viewer.window.dock_widgets
 while any(widget.busy for widget in docks.values()):
     wide.refresh()
-    QTest.qWait(20)
+    wait(20)
     docks = viewer.window.dock_widgets
 for widget in docks.values():
     print(widget.status.text)
@@ -53,7 +62,7 @@ print("Unsaved:", widget.project.has_unsaved_work)
 """
     environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
     run = subprocess.run(
-        [sys.executable, "-c", script, tmp_path],
+        [sys.executable, "-c", WAIT + script, tmp_path],
         env=environment,
         capture_output=True,
         text=True,
@@ -68,19 +77,18 @@ print("Unsaved:", widget.project.has_unsaved_work)
 def test_closing_one_window_mid_run_leaves_the_program_running():
     script = """
 import napari
-from qtpy.QtTest import QTest
 
 for name, show in (("Pixel Classifier", False), ("Hybrid", True)):
     viewer = napari.Viewer(show=show)
     viewer.open_sample("napari-chromaseg", "seedlings")
     _, widget = viewer.window.add_plugin_dock_widget("napari-chromaseg", name)
-    QTest.qWait(30)
+    wait(30)
     widget.ready_to_paint().paint((50, 50), 2)
     viewer.close()
-    QTest.qWait(1500)
+    wait(1500)
 """
     run = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, timeout=300
+        [sys.executable, "-c", WAIT + script], capture_output=True, text=True, timeout=300
     )
     assert run.returncode == 0, run.stderr
     assert "Traceback" not in run.stderr

@@ -14,7 +14,7 @@ from .windows import as_picture
 MOST_BYTES = 2**29
 
 
-class FeatureCache:
+class GridCache:
     """Keeps the most recently used. Threads that want the same features compute them once."""
 
     def __init__(self, most_bytes: int) -> None:
@@ -50,7 +50,7 @@ class FeatureCache:
                 self.bytes -= _size(self._kept.popitem(last=False)[1])
 
 
-_cache = FeatureCache(MOST_BYTES)
+_cache = GridCache(MOST_BYTES)
 
 
 def window_features(steps: np.ndarray) -> Grids:
