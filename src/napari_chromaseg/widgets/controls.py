@@ -9,7 +9,6 @@ from napari.layers import Layer
 from qtpy.QtCore import QEvent, QObject, QSignalBlocker, Qt, Signal
 from qtpy.QtGui import QColor, QPalette
 from qtpy.QtWidgets import (
-    QWIDGETSIZE_MAX,
     QAbstractItemView,
     QAbstractSpinBox,
     QCheckBox,
@@ -27,6 +26,7 @@ from ..defaults import MAX_SEED, SEED
 _LABEL_WIDTH = 78
 ROW_HEIGHT = 22
 _MOST_ROWS = 6
+_UNLIMITED = 2**24 - 1  # QWIDGETSIZE_MAX, which PySide6 lacks
 _NAME_LENGTH = 26  # characters that fit a list in a narrow dock
 
 
@@ -155,7 +155,7 @@ class Folded(Container):
 
     def _free_height(self, is_unfolded: bool) -> None:
         """superqt fixes it on opening, but our text wraps and our tables grow."""
-        self.content.native.setMaximumHeight(QWIDGETSIZE_MAX)
+        self.content.native.setMaximumHeight(_UNLIMITED)
         self.content.native.setHidden(not is_unfolded)
 
 

@@ -144,7 +144,8 @@ class Keeper(QObject):
             return False
 
     def _finish_writing(self) -> None:
-        self._read_layers(None)
+        with suppress(RuntimeError):  # as Python exits, Qt may delete timers before the window
+            self._read_layers(None)
         wait(list(self._pending))
         if self._is_discarded:
             self._project.mark_saved(self._project.revision)
