@@ -60,6 +60,14 @@ def test_an_object_far_wider_than_the_painted_ones_is_not_hollowed_out():
     assert iou(segmented(image, strokes), small | wide) > 0.9
 
 
+def test_a_field_full_of_object_is_known_from_one_small_object():
+    rows, columns = np.indices((256, 256))
+    ground, strokes = 80 + 5 * field(0, 0), np.zeros((256, 256), np.uint8)
+    image = ground + 90 * (np.hypot(rows - 70, columns - 70) < 12)
+    strokes[68:72, 61:79], strokes[10:140, 112:118], strokes[170:176, 10:160] = 2, 1, 1
+    assert segmented(image, strokes, ground + 90).mean() > 0.9
+
+
 def test_augmentation_prepares_for_a_noisier_image():
     clean = 0.5 - 0.15 * gaussian_filter(LINES * 1.0, 1.5) + 0.04 * field(2, 3)
     found = segmented(clean + 0.02 * field(0, 2), classes(LINES), clean + 0.05 * field(0, 4))
