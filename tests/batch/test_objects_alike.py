@@ -42,3 +42,12 @@ def test_pixels_without_a_class_are_no_part_of_the_area(masks):
     masks[0][:20] = 0
     counts = cs.find_objects(masks[0], 2).counts.iloc[0]
     assert (counts["region_area"], counts["missing_pixels"]) == (100 * 160, 20 * 160)
+
+
+def test_a_class_that_no_mask_holds_and_stains_without_an_image_are_refused(masks, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", (masks[0] - 1) * 255)
+    paths, out = [tmp_path / "a.tif"], tmp_path / "out"
+    with pytest.raises(cs.InputError, match=r"No mask holds class 2, only .*255"):
+        measure_masks(paths, out, ObjectRecipe(2), Project(), MaskOptions())
+    outcome = measure_masks(paths, out, ObjectRecipe(stains="H&E"), Project(), MaskOptions())
+    assert "--images" in next(iter(outcome.failed.values()))

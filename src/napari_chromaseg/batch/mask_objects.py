@@ -29,6 +29,7 @@ from .records import RECORDS
 from .regions import RegionSource
 from .results import has_results
 
+_MOST_LISTED = 8
 _TABLES = ("objects", "counts", "areas")
 
 
@@ -78,6 +79,8 @@ def measure_masks(
                     outcome.tables[name].append(table)
             except (InputError, OSError) as error:
                 outcome.failed[ref] = cause(error, ref.path)
+        if not any(source_of_result(ref.path) for ref in found.images):  # ours may lack a class
+            _check_class(recipe.class_id, outcome.tables.get("areas", []))
         for name in _TABLES:
             path = outputs.table_path(name)
             if name in outcome.tables:
@@ -86,6 +89,16 @@ def measure_masks(
                 outputs.clear(path)
     outcome.backups = outputs.backups
     return outcome
+
+
+def _check_class(class_id: int | None, areas: list[pd.DataFrame]) -> None:
+    """A count of 0 for the wrong number, such as 2 in masks of 0 and 255, would pass for true."""
+    values = sorted({int(value) for table in areas for value in table.get("class", ())})
+    if class_id and values and class_id not in values:
+        raise InputError(
+            f"No mask holds class {class_id}, only {', '.join(map(str, values[:_MOST_LISTED]))}. "
+            "Give one of those, or leave the class out."
+        )
 
 
 def _write_joined(tables: list[pd.DataFrame], path: Path) -> None:
@@ -142,6 +155,8 @@ def _measure(
     image: Image | None = None
     if image_ref:
         image = open_image(image_ref, fits=lambda own, _: own.replace("C", "") == mask.axes)
+    elif recipe.ring or recipe.stains:
+        raise InputError("rings and stains are measured in its image. Give --images.")
     found = recipe.apply(mask, image, source.of(image_ref or ref, mask, 0))
     mask, target = found.scene.mask, outputs.folder / "objects" / ref.folder / f"{ref.stem}.tif"
     layout = layout_of(mask, mask.shape, mask.axes, info.is_tiled)
