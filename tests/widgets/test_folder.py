@@ -106,6 +106,7 @@ def test_hand_edits_reach_the_tables_and_the_project(dock, click, settle, table)
     added = int((mask.data == 2).sum()) - before
     assert added > 9
     other = choose(dock, settle, "dry/a.png")  # at once, before the edit has settled
+    assert other.mode == "pan_zoom"
     unchanged = other.data.copy()
     other.undo()
     assert_array_equal(other.data, unchanged)
@@ -143,6 +144,8 @@ def test_the_check_is_in_the_report_until_a_mask_changes(dock, photos, click, se
         qtbot.keyClick(dock.check.question.view, "1")
     settle(dock)
     assert dock.check.summary.sentences[0] in report.read_text("utf-8")
+    assert "outside the interval" in dock.status.text  # every answer was the background
+    assert "puts the truth" in report.read_text("utf-8")
     choose(dock, settle, "wet/a.png")
     dock.review.exclude("dusk")
     settle(dock)

@@ -22,6 +22,7 @@ from ..table import Table, export_buttons
 from .question import Question
 from .subjects import CheckSubject
 
+ASKING = "What is at the centre, between the marks? Press its key."
 _MORE = 100  # spots
 _MOST_ASKED = 1000  # at one go; their pictures are held in memory
 _POLL_MILLISECONDS = 20
@@ -157,7 +158,7 @@ class CheckPanel(Container):
                 return
             self._read_pictures()
             self._turn_to("question")
-            self._host.status.say("What is at the centre, between the marks? Press its key.")
+            self._host.status.say(ASKING)
             self.question.view.setFocus()
             self._ask()
 

@@ -18,7 +18,7 @@ from ...project.project import IMAGES, MODEL, OPENED, SETTINGS
 from ...project.review import Review
 from ...project.training import needs_training
 from ..base import BaseWidget, mark_as_main
-from ..check.panel import CheckPanel
+from ..check.panel import ASKING, CheckPanel
 from ..check.subjects import FolderSubject
 from ..controls import column, note
 from ..layers.source import Source
@@ -242,7 +242,9 @@ class FolderWidget(BaseWidget):
             self.status.say(f"{text} Click a thumbnail: the most doubtful come first.")
 
     def _on_tab_changed(self, _index: int) -> None:
-        if not self._is_asking:
+        if self._is_asking:
+            self.status.say(ASKING)
+        else:
             self._advise()
 
     @property
