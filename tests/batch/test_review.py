@@ -8,6 +8,7 @@ from PIL import Image
 
 import napari_chromaseg as cs
 from napari_chromaseg.batch import reviewing
+from napari_chromaseg.batch.doubt import doubt_of
 from napari_chromaseg.batch.results import Results
 from napari_chromaseg.batch.run import segment_files
 from napari_chromaseg.project.files import load_project, save_project
@@ -121,3 +122,17 @@ def test_an_edit_that_cannot_be_measured_is_kept(classifier, model, images, out,
     assert "shape" in failed[1]
     backups = segment_files(model, images, out).backups  # another method has other classes
     assert {cs.read_labels(path).shape for path in backups} == {(60, 90), (9, 90)}
+
+
+def test_a_right_mask_is_not_doubted_for_sun_and_shade():
+    rng = np.random.default_rng(0)
+    labels = np.ones((64, 64), np.uint8)
+    labels[20:30] = 2
+    light = np.linspace(0.2, 1.6, 64)
+    colours = np.array([[0, 0, 0], [140, 110, 90], [100, 140, 70]])[labels] * light[:, None]
+    colours = np.moveaxis(colours + rng.normal(0, 3, colours.shape), -1, 0)
+    right, shifted = (
+        doubt_of(colours, mask, {2: "Plant"}, np.zeros(labels.shape)).value
+        for mask in (labels, np.roll(labels, 4, axis=0))
+    )
+    assert right < 0.2 < shifted

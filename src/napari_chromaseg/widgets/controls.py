@@ -129,8 +129,9 @@ class Folded(Container):
         self._section = section = QCollapsible(title)
         self.toggled = section.toggled
         section.setDuration(0)
-        section.layout().setContentsMargins(0, 0, 0, 0)
-        section.layout().setSpacing(4)
+        if layout := section.layout():
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.setSpacing(4)
         section.content().hide()
         section.setContent(self.content.native)
         button = section.toggleButton()
