@@ -175,7 +175,7 @@ def in_widget(work, on):
     times = []
     for _ in range(3):
         if is_trained:
-            widget.seed.value += 1  # or the last model would be used again
+            widget.seed.stepUp()  # or the last model would be used again
         wait(0.3)
         settle()
         times.append(seconds(click))
