@@ -21,7 +21,7 @@ from tempfile import TemporaryDirectory
 from timing import seconds
 
 OWN_SOURCE = Path(__file__).resolve().parents[1] / "src"
-PALETTES = ("K-means, 2", "LARFSOM", "Borders")
+PALETTES = {"kmeans": "K-means, 2", "larfsom": "LARFSOM", "borders": "Borders"}
 STROKES, STROKES_ON_LARGE = 15, 2
 FOLDER_IMAGES = 200
 
@@ -58,17 +58,17 @@ def threads(data):
     return {"Train and segment 2048² (ms)": two, "Two threads against one (×)": one / two}
 
 
-def palettes(data, side):
+def palette(data, name, side):
     from inputs import flat
     from speed import WORK, in_widget
 
     application()
-    on, rows = flat(data, "seedlings", side), {}
-    for name in PALETTES:
-        call = median_ms(partial(WORK[name].call, on), 5 if side <= 2048 else 1)
-        rows[f"{name}, {side}²: the Python call (ms)"] = call
-        rows[f"{name}, {side}²: the widget (ms)"] = 1000 * in_widget(WORK[name], on)
-    return rows
+    on = flat(data, "seedlings", side)
+    call = median_ms(partial(WORK[name].call, on), 5 if side <= 2048 else 1)
+    return {
+        f"{name}, {side}²: the Python call (ms)": call,
+        f"{name}, {side}²: the widget (ms)": 1000 * in_widget(WORK[name], on),
+    }
 
 
 def hold(data):
@@ -125,9 +125,9 @@ PARTS = {
     "threads": threads,
     "commands": commands,
     "small": small,
-    "palettes": partial(palettes, side=2048),
+    **{f"{key}-2048": partial(palette, name=name, side=2048) for key, name in PALETTES.items()},
     "hold": hold,
-    "large-palettes": partial(palettes, side=8192),
+    **{f"{key}-8192": partial(palette, name=name, side=8192) for key, name in PALETTES.items()},
 }
 
 
