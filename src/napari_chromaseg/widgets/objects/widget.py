@@ -170,13 +170,9 @@ class ObjectsWidget(BaseWidget):
 
     def _on_mask_moved(self, _event: Any = None) -> None:
         """Our layers follow at once, or napari would fit its view to where they were."""
-        mask, subject = self.mask.value, self.census.subject
-        if (
-            mask is not None
-            and subject
-            and subject.mask is mask
-            and mask.ndim == len(subject.layout.axes)
-        ):
+        subject = self.census.subject
+        mask = subject.mask if subject else None
+        if subject and mask is not None and mask.ndim == len(subject.layout.axes):
             placement, flat = Placement.of(mask), [subject.layout.axes.index(a) for a in "YX"]
             for layer in self.viewer.layers:
                 if OWN_KEY in layer.metadata and layer.ndim in (2, mask.ndim):
