@@ -169,7 +169,8 @@ def _joined(region: np.ndarray, window: _Window, seed: Seed) -> np.ndarray:
     at = tuple((seed.points - window.corner).T)
     region[at] = True
     parts, count = label(region)
-    return np.asarray(np.bincount(parts[at], minlength=count + 1) > 0).take(parts)
+    is_touched = np.bincount(parts[at], minlength=count + 1) > 0
+    return np.asarray(is_touched.take(parts))
 
 
 def _doubtful_around(
@@ -179,7 +180,7 @@ def _doubtful_around(
 
     In a rough texture, a patch's growth stops at every speck. This goes on between them.
     """
-    places = np.indices(window.states.shape, sparse=True)
+    places: tuple[np.ndarray, ...] = np.indices(window.states.shape, sparse=True)
     centre, steps = seed.points.mean(axis=0) - window.corner, np.minimum(aspect, _FADING) / _FADING
     distances = sum(((p - c) * step) ** 2 for p, c, step in zip(places, centre, steps, strict=True))
     evidence = np.interp(likeness.lead, *_EVIDENCE_BY_LEAD) * min(len(seed.points) / _FULL_SEED, 1)

@@ -53,7 +53,8 @@ class Network:
 
     def hidden(self, inputs: np.ndarray) -> np.ndarray:
         sums: np.ndarray = self.first @ inputs
-        return np.tanh(sums, out=sums)
+        np.tanh(sums, out=sums)
+        return sums
 
     def outputs(self, hidden: np.ndarray) -> np.ndarray:
         return np.asarray(np.dot(self.second[:, :-1], hidden) + self.second[:, -1:])

@@ -140,4 +140,4 @@ def stroke_numbers(image: Image, frames: np.ndarray, points: np.ndarray, cell: i
     touching = cells[nearest] == wanted
     links = (np.nonzero(touching)[0], nearest[touching])
     graph = coo_array((np.ones(len(links[0])), links), shape=(len(cells),) * 2)
-    return connected_components(graph, directed=False)[1][cell_of]
+    return np.asarray(connected_components(graph, directed=False)[1][cell_of])
