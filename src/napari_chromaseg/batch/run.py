@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
@@ -39,6 +39,7 @@ from .records import own_results, read_records
 from .results import FAILED, Result, Results
 
 _MOST_AT_ONCE = 8  # images
+_SIGNAL_CHECK_SECONDS = 0.05  # a wait without end can miss Ctrl+C until the image is done
 
 
 @dataclass
@@ -212,7 +213,10 @@ def _process_all(processor: Processor, outcome: BatchReport) -> None:
 
     pool = ThreadPoolExecutor(min(thread_count(), _MOST_AT_ONCE), "chromaseg-image")
     try:
-        for result, is_new in zip(waiting, pool.map(process, waiting), strict=True):
+        for result, future in [(result, pool.submit(process, result)) for result in waiting]:
+            while wait([future], _SIGNAL_CHECK_SECONDS).not_done:
+                pass
+            is_new = future.result()
             finished += 1
             if is_new is not None:
                 (outcome.done if is_new else outcome.skipped).append(result.image)
