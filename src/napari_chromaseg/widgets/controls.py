@@ -135,7 +135,10 @@ class Folded(Container):
         section.content().hide()
         section.setContent(self.content.native)
         button = section.toggleButton()
-        button.setPalette(QPalette(QColor("gray"), *[QColor("gray")] * 8))  # for either theme
+        palette = button.palette()
+        for role in (QPalette.ColorRole.WindowText, QPalette.ColorRole.ButtonText):
+            palette.setColor(role, QColor("gray"))  # for either theme
+        button.setPalette(palette)
         section.setCollapsedIcon("▶")
         section.setExpandedIcon("▼")
         button.setStyleSheet("text-align: left; background: none; padding-left: 0")
