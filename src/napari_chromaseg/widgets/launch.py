@@ -1,5 +1,6 @@
 """Starting napari with the plugin open, for chromaseg gui and chromaseg demo."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,8 @@ from .layers.opening import layers_for_files
 from .layers.origins import PLUGIN
 from .painting.widget import ClassifierWidget, HybridWidget
 from .sample_data import write_seedling_photos
+
+_POLL_SECONDS = 0.1
 
 
 def open_gui(paths: Sequence[Path]) -> None:
@@ -57,6 +60,11 @@ def show_demo(viewer: Viewer, folder: Path) -> None:
         dock.jobs.start(lambda: write_seedling_photos(folder), lambda _: run(dock))
 
     def run(dock: FolderWidget) -> None:
+        docks = viewer.window.dock_widgets.values()
+        if any(isinstance(other, ObjectsWidget) and other.busy for other in docks):
+            # The run repeats the objects' recipe, which the project has once they are counted.
+            dock.jobs.start(lambda: time.sleep(_POLL_SECONDS), lambda _: run(dock))
+            return
         dock.run()
         project.mark_saved(project.revision)  # none of this is the user's work
         hybrid.workspace.keeper.recovery.refresh()
