@@ -48,7 +48,7 @@ def seedlings(seed: int = 0) -> Sample:
 
     def texture(sigma: float) -> np.ndarray:
         noise = gaussian_filter(rng.normal(size=_FIELD), sigma)
-        return (noise / noise.std())[..., None]
+        return np.expand_dims(noise / noise.std(), -1)
 
     soil = np.array([0.47, 0.37, 0.28]) * (1 + 0.11 * texture(1) + 0.09 * texture(5))
     soil = np.where(texture(3.5) > 2.1, np.array([0.62, 0.6, 0.55]) + 0.03 * texture(1), soil)
