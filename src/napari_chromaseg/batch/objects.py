@@ -14,7 +14,6 @@ from ..images.axes import Shape
 from ..images.image import Image
 from ..io.references import ImageRef
 from ..io.tables import Row
-from ..measurement.plain import LARGE_MASK
 from ..measurement.region_maps import RegionMap
 from ..project.project import Project
 
@@ -45,6 +44,8 @@ def with_one_shape(recipe: "Recipe", images: Sequence[ImageRef]) -> "BatchOption
     objects = recipe.objects
     if objects is None or objects.are_round is not None or len(images) < 2:
         return None
+
+    from ..measurement.plain import LARGE_MASK  # it loads scipy, which a plain run never needs
 
     def look_round(ref: ImageRef) -> bool | None:
         image = recipe.open(ref, recipe.reading(ref)[0])
