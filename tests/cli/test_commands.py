@@ -231,10 +231,13 @@ def test_a_bad_file_is_named_and_the_rest_are_done(shell, model):
 def test_an_interrupted_run_leaves_no_partial_file_and_resumes(
     start, chromaseg, model, fields, name, code
 ):
-    large = np.tile(fields["b"], (70, 50, 1))
+    large = np.tile(fields["b"], (100, 80, 1))
     tifffile.imwrite("photos/big.tif", large)
     Path("photos/c.png").unlink()
+    # Tests that a shell started in the background would hand an ignored SIGINT down.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     process = start("segment model.chromaseg photos -o out")
+    signal.signal(signal.SIGINT, inherited)
     while process.poll() is None and not (
         len(list(Path("out").glob("?.tif"))) == 2 and any(Path("out").glob(".chromaseg-draft*"))
     ):
