@@ -41,6 +41,25 @@ class Scorer(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
+class WrappingScorer:
+    """The base of a stage that works on the very tiles and colours of the one that it wraps."""
+
+    scorer: Scorer
+
+    @property
+    def margin(self) -> Shape:
+        return self.scorer.margin
+
+    @property
+    def tile_shape(self) -> Shape:
+        return self.scorer.tile_shape
+
+    @property
+    def transform_of(self) -> TransformOf:
+        return self.scorer.transform_of
+
+
+@dataclass(frozen=True, eq=False)
 class FilterScorer:
     """The network on filter features, which K-means overrules where `routing` trusts it."""
 

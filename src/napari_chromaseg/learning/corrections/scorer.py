@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...images.axes import Shape
 from ...images.image import Box, Image
 from ...images.threads import in_threads
 from ...images.tiles import Tile
 from ..network.inference import best_class
 from ..sampling.draws import PixelPositions, places_of
 from ..sampling.inputs import check_shape
-from ..segmenter import Scorer, TransformOf
+from ..segmenter import Scorer, WrappingScorer
 from ..strokes import Strokes
 from .patches import PatchFinder
 from .seeds import Seed, find_seeds
@@ -25,23 +24,10 @@ _PAINTED_LEAD, _PATCH_LEAD = 20.0, 3.0  # log-odds over every other class
 
 
 @dataclass(frozen=True, eq=False)
-class CorrectedScorer:
-    scorer: Scorer
+class CorrectedScorer(WrappingScorer):
     painted: SparseClasses
     patches: SparseClasses
     known: dict[TileKey, np.ndarray]  # uncorrected scores, left over from finding the patches
-
-    @property
-    def margin(self) -> Shape:
-        return self.scorer.margin
-
-    @property
-    def tile_shape(self) -> Shape:
-        return self.scorer.tile_shape
-
-    @property
-    def transform_of(self) -> TransformOf:
-        return self.scorer.transform_of
 
     def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
         scores = self.known.pop(key_of(tile), None)

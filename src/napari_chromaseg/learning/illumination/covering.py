@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...images.axes import Shape
 from ...images.image import Box, Frame
 from ...images.intensity import IntensityRange
 from ...images.tiles import Tile
-from ..segmenter import Scorer, TransformOf
+from ..segmenter import WrappingScorer
 from .margins import Margins
 from .mixture import ColourMixture
 from .probes import Probes
@@ -84,24 +83,11 @@ def cover_for(
 
 
 @dataclass(frozen=True, eq=False)
-class CoveringScorer:
+class CoveringScorer(WrappingScorer):
     """Continues the picture into its margins, as beyond an image's edge, and scores that."""
 
-    scorer: Scorer
     cover_of: Callable[[Frame], Cover | None]
     class_count: int
-
-    @property
-    def margin(self) -> Shape:
-        return self.scorer.margin
-
-    @property
-    def tile_shape(self) -> Shape:
-        return self.scorer.tile_shape
-
-    @property
-    def transform_of(self) -> TransformOf:
-        return self.scorer.transform_of
 
     def scores(self, block: np.ndarray, inside: Box, tile: Tile) -> np.ndarray:
         if (cover := self.cover_of(tile.frame)) is None:
