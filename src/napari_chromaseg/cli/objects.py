@@ -40,20 +40,10 @@ def objects(
         Path | None,
         typer.Option(metavar="FILE", help="Take settings, kinds and regions from this project."),
     ] = None,
-    smallest: Annotated[
-        int | None,
-        typer.Option(min=0, help="Drop objects with fewer pixels. [default: by the typical size]"),
-    ] = None,
-    fill_holes: Annotated[bool | None, typer.Option(help="Fill holes. [default: yes]")] = None,
-    are_round: Annotated[
-        bool | None,
-        typer.Option(
-            "--round/--not-round", help="Round objects are split readily. [default: as most look]"
-        ),
-    ] = None,
-    split: Annotated[
-        bool | None, typer.Option(help="Split objects that touch. [default: yes]")
-    ] = None,
+    smallest: options.Smallest = None,
+    fill_holes: options.FillHoles = None,
+    are_round: options.AreRound = None,
+    split: options.Split = None,
     keep_edge: Annotated[
         bool | None, typer.Option(help="Count objects at the image's edge. [default: yes]")
     ] = None,

@@ -109,6 +109,18 @@ Seed = Annotated[
     int, typer.Option(min=0, max=MAX_SEED, help="The same seed gives the same result.")
 ]
 Paper = Annotated[bool, typer.Option("--paper", help="Use the method exactly as it was published.")]
+Smallest = Annotated[
+    int | None,
+    typer.Option(min=0, help="Drop objects with fewer pixels. [default: by the typical size]"),
+]
+FillHoles = Annotated[bool | None, typer.Option(help="Fill holes in objects. [default: yes]")]
+AreRound = Annotated[
+    bool | None,
+    typer.Option(
+        "--round/--not-round", help="Round objects are split readily. [default: as most look]"
+    ),
+]
+Split = Annotated[bool | None, typer.Option(help="Split objects that touch. [default: yes]")]
 Scheduler = Annotated[
     str | None,
     typer.Option(

@@ -40,22 +40,10 @@ def segment(
             "counts, size, shape and intensity. [default: as in the project]",
         ),
     ] = None,
-    smallest: Annotated[
-        int | None,
-        typer.Option(min=0, help="Drop objects with fewer pixels. [default: by the typical size]"),
-    ] = None,
-    fill_holes: Annotated[
-        bool | None, typer.Option(help="Fill holes in objects. [default: yes]")
-    ] = None,
-    are_round: Annotated[
-        bool | None,
-        typer.Option(
-            "--round/--not-round", help="Round objects are split readily. [default: as most look]"
-        ),
-    ] = None,
-    split: Annotated[
-        bool | None, typer.Option(help="Split objects that touch. [default: yes]")
-    ] = None,
+    smallest: options.Smallest = None,
+    fill_holes: options.FillHoles = None,
+    are_round: options.AreRound = None,
+    split: options.Split = None,
     outlines: Annotated[
         options.OutlineFormat | None,
         typer.Option(help="Also write objects and regions for ImageJ (roi) or QuPath (geojson)."),
